@@ -1,0 +1,86 @@
+//! Rewrites the hook calls in a body, and maps the paths that run through them.
+
+mod bindings;
+mod call;
+mod control;
+mod macros;
+mod rewrite;
+
+use proc_macro2::{Delimiter, Group, Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::parse::{ParseStream, Parser};
+use syn::{Attribute, Block, FnArg, Ident, Item, Signature, Stmt};
+
+use crate::flow::{Detour, Flow};
+use bindings::Held;
+pub(crate) use call::{Hook, HookCall, Name};
+use rewrite::Rewriter;
+
+pub(crate) struct Body {
+    pub(crate) calls: Vec<HookCall>,
+    pub(crate) flow: Flow,
+    pub(crate) detours: Vec<Detour>,
+    code: Code,
+    span: Span,
+}
+
+enum Code {
+    Parsed {
+        attrs: Vec<Attribute>,
+        stmts: Vec<Stmt>,
+    },
+    /// The compiler reports the syntax error; hooks are still rewritten so that it is the only one.
+    HalfTyped(TokenStream),
+}
+
+/// The variable that carries the render into each hook, which the author's code cannot name.
+pub(crate) fn frame_ident() -> Ident {
+    Ident::new("frame", Span::mixed_site())
+}
+
+impl Body {
+    pub(crate) fn rewrite(sig: &Signature, body: &Group) -> Self {
+        let mut rewriter = Rewriter::default();
+        for input in &sig.inputs {
+            if let FnArg::Typed(input) = input {
+                rewriter.bindings.bind(&input.pat, Held::Other);
+            }
+        }
+        let parser = |input: ParseStream<'_>| {
+            Ok((input.call(Attribute::parse_inner)?, Block::parse_within(input)?))
+        };
+        let code = if let Ok((attrs, mut stmts)) = parser.parse2(body.stream()) {
+            rewriter.statements(&mut stmts);
+            Code::Parsed { attrs, stmts }
+        } else {
+            let tokens = rewriter.uncertainly(Vec::new(), |rewriter| rewriter.scan(body.stream()));
+            rewriter.steps.push(Flow::Diverge);
+            Code::HalfTyped(tokens)
+        };
+        let Rewriter { calls, steps, detours, .. } = rewriter;
+        Self { calls, flow: Flow::Sequence(steps), detours, code, span: body.span() }
+    }
+
+    /// Takes out the items declared in the body, for an expansion that must name one of them.
+    pub(crate) fn take_items(&mut self) -> Vec<Stmt> {
+        let Code::Parsed { stmts, .. } = &mut self.code else { return Vec::new() };
+        stmts
+            .extract_if(
+                ..,
+                |stmt| matches!(stmt, Stmt::Item(item) if !matches!(item, Item::Macro(_))),
+            )
+            .collect()
+    }
+}
+
+impl ToTokens for Body {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let code = match &self.code {
+            Code::Parsed { attrs, stmts } => quote!(#(#attrs)* #(#stmts)*),
+            Code::HalfTyped(tokens) => tokens.clone(),
+        };
+        let mut block = Group::new(Delimiter::Brace, code);
+        block.set_span(self.span);
+        block.to_tokens(tokens);
+    }
+}

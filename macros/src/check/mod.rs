@@ -1,0 +1,33 @@
+//! The rules that can be decided from the source. Where the source leaves doubt, it passes.
+
+mod data_writer;
+mod initial_data;
+mod model;
+mod names;
+mod signature;
+#[cfg(test)]
+mod tests;
+
+use crate::body::{Body, Hook, HookCall};
+use crate::errors::Errors;
+
+pub(crate) use initial_data::initial_data_is_typed;
+pub(crate) use model::model_on_every_path;
+pub(crate) use names::{RESERVED_TOOL_NAMES, tool_name};
+pub(crate) use signature::{agent_signature, hook_signature, tool_signature};
+
+/// The rules that hold in agents and custom hooks alike.
+pub(crate) fn body(body: &Body, errors: &mut Errors) {
+    model::at_most_once(body, errors);
+    data_writer::unconditional(body, errors);
+    names::well_formed(body, errors);
+    names::distinct(body, errors);
+}
+
+/// The calls of `hook` whose place in the flow is known, with their indexes.
+fn certain(body: &Body, hook: Hook) -> impl Iterator<Item = (usize, &HookCall)> {
+    body.calls
+        .iter()
+        .enumerate()
+        .filter(move |(_, call)| call.hook == hook && !call.place.uncertain)
+}

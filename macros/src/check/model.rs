@@ -1,0 +1,112 @@
+//! `use_model` runs exactly once in every render.
+
+use std::collections::BTreeMap;
+
+use syn::Ident;
+
+use super::certain;
+use crate::body::{Body, Hook};
+use crate::errors::Errors;
+use crate::flow::{Arm, DetourId, DetourKind, Event, Flow};
+
+pub(super) fn at_most_once(body: &Body, errors: &mut Errors) {
+    let mut outside_loops = Vec::new();
+    for (index, call) in certain(body, Hook::Model) {
+        if call.place.in_loop {
+            errors.at(
+                call.span,
+                "`use_model` is called in a loop",
+                "an agent has one model; choose it in the loop, and call `use_model` once after it",
+            );
+        } else {
+            outside_loops.push(index);
+        }
+    }
+
+    let mut first_before = BTreeMap::new();
+    body.flow.final_states(None, |first, event| match (first, event) {
+        (None, Event::Call(index)) if outside_loops.contains(index) => Some(*index),
+        (Some(earlier), Event::Call(index)) if outside_loops.contains(index) => {
+            first_before.entry(*index).or_insert(earlier);
+            first
+        }
+        _ => first,
+    });
+    for (second, first) in first_before {
+        errors.at(
+            body.calls[second].span,
+            "`use_model` is called twice in one render",
+            "an agent has one model; choose it first, as in `use_model(if fast { FLASH } else { FULL })`",
+        );
+        errors.other_place(body.calls[first].span, "`use_model` is first called here");
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Progress {
+    /// No model yet, and the last place where the path went around one.
+    Lacking(Option<DetourId>),
+    Supplied,
+}
+
+pub(crate) fn model_on_every_path(agent: &Ident, body: &Body, errors: &mut Errors) {
+    // That call is reported already, and moving it may be the whole fix.
+    if certain(body, Hook::Model).any(|(_, call)| call.place.in_loop) {
+        return;
+    }
+    let is_model =
+        |step: &Flow| matches!(step, Flow::Call(index) if body.calls[*index].hook == Hook::Model);
+    let has_model = |arm: &Arm| arm.flow.any(&is_model);
+    let ends = body.flow.final_states(Progress::Lacking(None), |progress, event| {
+        match (progress, event) {
+            (_, Event::Call(index))
+                if matches!(body.calls[*index].hook, Hook::Model | Hook::Custom) =>
+            {
+                Progress::Supplied
+            }
+            (Progress::Lacking(_), Event::Enter { arm, among })
+                if !has_model(arm) && among.iter().any(has_model) =>
+            {
+                Progress::Lacking(Some(arm.detour))
+            }
+            (Progress::Lacking(None), Event::Return(detour)) => Progress::Lacking(Some(*detour)),
+            _ => progress,
+        }
+    });
+
+    let lacking: Vec<_> = ends
+        .into_iter()
+        .filter_map(|end| if let Progress::Lacking(detour) = end { Some(detour) } else { None })
+        .collect();
+    if !lacking.is_empty() && !body.flow.any(&is_model) {
+        return errors.at(
+            agent.span(),
+            format!("the agent `{agent}` never calls `use_model`"),
+            r#"add `use_model("provider/model");` to its body"#,
+        );
+    }
+    for detour in lacking {
+        let Some(detour) = detour.map(|id| &body.detours[id.0]) else {
+            let headline = format!("the agent `{agent}` does not call `use_model` on every path");
+            errors.at(agent.span(), headline, "call `use_model` once, at the top of its body");
+            continue;
+        };
+        let (place, fix) = match detour.kind {
+            DetourKind::MissingElse => {
+                ("when this `if` is false".into(), "add an `else` that calls `use_model`")
+            }
+            DetourKind::Branch => ("in this branch".into(), "call `use_model` here too"),
+            DetourKind::MatchArm => ("in this match arm".into(), "call `use_model` here too"),
+            DetourKind::ShortCircuit(operator) => (
+                format!("when this `{operator}` skips its right side"),
+                "call `use_model` before the condition",
+            ),
+            DetourKind::Return => ("before this early return".into(), "move `use_model` above it"),
+        };
+        errors.at(
+            detour.span,
+            format!("`use_model` is not called {place}"),
+            format!("every render needs a model; {fix}"),
+        );
+    }
+}

@@ -1,0 +1,100 @@
+//! Literal names are well formed, and none is declared twice.
+
+use syn::LitStr;
+
+use super::certain;
+use crate::body::{Body, Hook, Name};
+use crate::errors::Errors;
+use crate::flow::Event;
+
+pub(crate) const RESERVED_TOOL_NAMES: [&str; 3] = ["task", "activate_skill", "read_skill_resource"];
+
+pub(super) fn well_formed(body: &Body, errors: &mut Errors) {
+    for call in &body.calls {
+        match (call.hook, &call.name) {
+            (Hook::Tool, Some(Name::Literal(name))) => tool_name("`use_tool`", name, errors),
+            (Hook::Model, Some(Name::Literal(spec))) => model_spec(spec, errors),
+            _ => {}
+        }
+    }
+}
+
+pub(crate) fn tool_name(declarer: &str, literal: &LitStr, errors: &mut Errors) {
+    let name = literal.value();
+    let fits = name.len() <= 64
+        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    if RESERVED_TOOL_NAMES.contains(&name.as_str()) || name.starts_with("mcp__") {
+        errors.at(
+            literal.span(),
+            format!("{declarer} cannot declare {name:?}: the name is reserved"),
+            format!(
+                "choose another; pothook keeps {} and names that start with mcp__",
+                RESERVED_TOOL_NAMES.join(", ")
+            ),
+        );
+    } else if !fits {
+        errors.at(
+            literal.span(),
+            format!("{declarer} cannot declare {name:?}: providers refuse that tool name"),
+            "use 1 to 64 ASCII letters, digits, `_` or `-`, starting with a letter or `_`",
+        );
+    }
+}
+
+fn model_spec(literal: &LitStr, errors: &mut Errors) {
+    let spec = literal.value();
+    if !spec
+        .split_once('/')
+        .is_some_and(|(provider, model)| !provider.is_empty() && !model.is_empty())
+    {
+        errors.at(
+            literal.span(),
+            format!("`use_model` was given {spec:?}, which is not of the form \"provider/model\""),
+            r#"name the provider first, as in "openai/gpt-5-mini""#,
+        );
+    }
+}
+
+pub(super) fn distinct(body: &Body, errors: &mut Errors) {
+    let kinds = [
+        (
+            Hook::State,
+            "use_persistent_state",
+            "the key",
+            "rename one, or share one declaration through a `#[hook]`",
+        ),
+        (Hook::Tool, "use_tool", "the tool", "remove one, or give each its own name"),
+        (
+            Hook::DataWriter,
+            "use_data_writer",
+            "the data part",
+            "rename one, or share the writer, which is `Copy`",
+        ),
+    ];
+    for (hook, function, noun, fix) in kinds {
+        let named: Vec<_> = certain(body, hook)
+            .filter_map(|(index, call)| Some((index, call.name.as_ref()?)))
+            .collect();
+        for (position, (second, name)) in named.iter().enumerate() {
+            let quoted = name.quoted();
+            let clashes = |(first, other): &&(usize, &Name)| {
+                other.quoted() == quoted && one_implies_the_other(body, *first, *second)
+            };
+            if let Some((_, first)) = named[..position].iter().find(clashes) {
+                errors.at(name.span(), format!("`{function}` declares {noun} {quoted} twice"), fix);
+                errors.other_place(first.span(), format!("{quoted} is first declared here"));
+            }
+        }
+    }
+}
+
+fn one_implies_the_other(body: &Body, first: usize, second: usize) -> bool {
+    let ends =
+        body.flow.final_states((false, false), |(ran_first, ran_second), event| match event {
+            Event::Call(index) => (ran_first || *index == first, ran_second || *index == second),
+            _ => (ran_first, ran_second),
+        });
+    ends.contains(&(true, true))
+        && !(ends.contains(&(true, false)) && ends.contains(&(false, true)))
+}

@@ -1,0 +1,85 @@
+//! `#[agent]`: a function that returns an `Agent` holding the render.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::{Attribute, Ident, ReturnType, Signature, Type, Visibility};
+
+use super::without_a_render;
+use crate::body::{Body, Hook, frame_ident};
+use crate::check;
+use crate::errors::Errors;
+use crate::parse::{Function, Options};
+
+pub(crate) fn agent(options: &Options, function: &Function, errors: &mut Errors) -> TokenStream {
+    let Function { vis, sig, .. } = function;
+    let (krate, ident) = (&options.krate, &sig.ident);
+    let (name_attrs, code_attrs) = function.split_attrs();
+    let mut body = Body::rewrite(sig, &function.body);
+
+    let earlier_mistakes = errors.count();
+    check::agent_signature(sig, errors);
+    let signature_is_wrong = errors.count() > earlier_mistakes;
+    check::model_on_every_path(ident, &body, errors);
+    check::body(&body, errors);
+    check::initial_data_is_typed(options, &body, errors);
+
+    if signature_is_wrong {
+        let receiver = sig.receiver();
+        let renamed = Signature { ident: format_ident!("__pothook_{}", ident), ..sig.clone() };
+        let original = without_a_render(krate, &Visibility::Inherited, &renamed, &body);
+        return quote! {
+            #(#name_attrs)* #vis fn #ident(#receiver) -> #krate::Agent { #krate::__private::rejected() }
+            #original
+        };
+    }
+
+    let (frame, agent) = (frame_ident(), Ident::new("agent", Span::mixed_site()));
+    let name = options.name_or(ident);
+    let output = &sig.output;
+    let prompt = match output {
+        ReturnType::Type(_, ty) if matches!(**ty, Type::ImplTrait(_)) => quote!(_),
+        ReturnType::Type(_, ty) => quote!(#ty),
+        ReturnType::Default => quote!(()),
+    };
+    let initial_data = initial_data(options, &body, &agent);
+    let items = if initial_data.is_empty() { Vec::new() } else { body.take_items() };
+    let max_attempts = options.max_attempts.iter();
+    let timeout_secs = options.timeout_secs.iter().map(|secs| u64::from(*secs));
+    quote! {
+        #(#name_attrs)*
+        #vis fn #ident() -> #krate::Agent {
+            #(#items)*
+            #(#code_attrs)*
+            fn __pothook_render(#frame: #krate::__private::Frame) #output #body
+
+            let #agent = #krate::__private::agent(#name, |#frame| {
+                #krate::__private::prompt::<#prompt>(__pothook_render(#frame))
+            });
+            #initial_data
+            #agent
+                #(.max_attempts(#max_attempts))*
+                #(.timeout(::core::time::Duration::from_secs(#timeout_secs)))*
+        }
+    }
+}
+
+/// Declares the schema, and has the compiler compare every mention of its type with the first.
+fn initial_data(options: &Options, body: &Body, agent: &Ident) -> TokenStream {
+    let krate = &options.krate;
+    let in_body = body.calls.iter().filter(|call| call.hook == Hook::InitialData);
+    let mentions: Vec<(&Type, &[Attribute])> = (options
+        .initial_data
+        .iter()
+        .map(|ty| (ty, &[][..])))
+    .chain(in_body.filter_map(|call| Some((call.turbofish.as_ref()?, &call.place.cfgs[..]))))
+    .collect();
+    let always_present = mentions.iter().position(|(_, cfgs)| cfgs.is_empty());
+    let statements = mentions.iter().enumerate().map(|(index, (ty, cfgs))| match always_present {
+        Some(first) if first != index => {
+            let first = mentions[first].0;
+            quote!(#(#cfgs)* #krate::__private::same_initial_data::<#first, #ty>();)
+        }
+        _ => quote!(#(#cfgs)* let #agent = #krate::__private::with_initial_data::<#ty>(#agent);),
+    });
+    statements.collect()
+}

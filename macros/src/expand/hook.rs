@@ -1,0 +1,82 @@
+//! `#[hook]`: the code moves to `call` on a type of the same name, and the visible function gets a
+//! bound that nothing satisfies. Rewritten calls reach the type; any other fails on the bound.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::{FnArg, GenericParam, Ident, Pat, Signature, parse_quote};
+
+use super::without_a_render;
+use crate::body::{Body, frame_ident};
+use crate::check;
+use crate::errors::Errors;
+use crate::parse::{Function, Options};
+
+pub(crate) fn hook(options: &Options, function: &Function, errors: &mut Errors) -> TokenStream {
+    let Function { attrs, vis, sig, .. } = function;
+    let (krate, ident) = (&options.krate, &sig.ident);
+    let body = Body::rewrite(sig, &function.body);
+    check::hook_signature(sig, errors);
+    check::body(&body, errors);
+
+    // Calls of these are not rewritten, so they need an ordinary function to land on.
+    if sig.receiver().is_some() || !ident.to_string().starts_with("use_") {
+        let original = without_a_render(krate, vis, sig, &body);
+        return quote!(#(#attrs)* #original);
+    }
+
+    let frame = frame_ident();
+    let mut call =
+        Signature { ident: Ident::new("call", ident.span()), constness: None, ..sig.clone() };
+    call.inputs.insert(0, parse_quote!(#frame: #krate::__private::Frame));
+    let call_attrs = attrs.iter().filter(|attr| !attr.path().is_ident("doc"));
+
+    let (visible, arguments) = visible_signature(options, sig);
+    let visible_attrs =
+        function.split_attrs().0.into_iter().filter(|attr| !attr.path().is_ident("expect"));
+    let generics = sig.generics.params.iter().filter_map(|param| match param {
+        GenericParam::Type(param) => Some(&param.ident),
+        GenericParam::Const(param) => Some(&param.ident),
+        GenericParam::Lifetime(_) => None,
+    });
+    let finish = sig.asyncness.map(|_| quote!(.await));
+    quote! {
+        #(#visible_attrs)*
+        #[allow(dead_code, deprecated, clippy::all, clippy::pedantic)]
+        #vis #visible {
+            #ident::call::<#(#generics),*>(<#ident as #krate::__private::CalledInAgent>::frame(), #(#arguments),*) #finish
+        }
+
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, missing_debug_implementations, clippy::pedantic)]
+        #vis enum #ident {}
+
+        impl #ident {
+            #[doc(hidden)]
+            #[allow(clippy::too_many_arguments, clippy::must_use_candidate)]
+            #(#call_attrs)*
+            #vis #call #body
+        }
+    }
+}
+
+/// The signature that rustdoc shows, with a plain name for each parameter to forward it by.
+fn visible_signature(options: &Options, sig: &Signature) -> (Signature, Vec<TokenStream>) {
+    let (krate, ident) = (&options.krate, &sig.ident);
+    let mut visible = Signature { constness: None, ..sig.clone() };
+    let mut arguments = Vec::new();
+    for (index, input) in visible.inputs.iter_mut().enumerate() {
+        let FnArg::Typed(input) = input else { continue };
+        let name = match &*input.pat {
+            Pat::Ident(pattern) => pattern.ident.clone(),
+            _ => format_ident!("argument{index}", span = Span::mixed_site()),
+        };
+        *input.pat = parse_quote!(#name);
+        input.attrs.retain(|attr| attr.path().is_ident("cfg"));
+        let cfgs = &input.attrs;
+        arguments.push(quote!(#(#cfgs)* #name));
+    }
+    // The binder keeps the compiler from rejecting the bound here, at the definition.
+    let bound = parse_quote!(for<'in_agent> #ident: #krate::__private::CalledInAgent);
+    visible.generics.make_where_clause().predicates.push(bound);
+    (visible, arguments)
+}
