@@ -1,0 +1,154 @@
+//! What a log amounts to.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::transcript::Transcript;
+use super::{CallOutcome, Commit, Origin, Outcome, Phase, Record, Response, Stop, Surface};
+use crate::error::ErrorKind;
+use crate::ids::Seq;
+use crate::json::{Json, merge_deeply};
+use crate::message::Message;
+use crate::render::State;
+use crate::time::Timestamp;
+
+#[derive(Default)]
+pub(crate) struct Fold {
+    pub(crate) initial_data: Json,
+    pub(crate) state: Arc<State>,
+    pub(crate) queue: VecDeque<Queued>,
+    pub(crate) response: Option<Response>,
+    pub(crate) transcript: Transcript,
+    /// The prompt and tools of the last model call.
+    pub(crate) surface: Option<Surface>,
+    /// How often a process has died on the work that is now first in line.
+    pub(crate) interruptions: u32,
+    is_paused: bool,
+}
+
+pub(crate) struct Queued {
+    pub(crate) id: Seq,
+    pub(crate) at: Timestamp,
+    pub(crate) message: Arc<Message>,
+}
+
+impl Fold {
+    /// Whether some submission has yet to settle.
+    pub(crate) fn is_busy(&self) -> bool {
+        self.response.is_some() || !self.queue.is_empty()
+    }
+
+    pub(crate) fn apply_commit(&mut self, commit: &Commit) {
+        for record in &commit.records {
+            self.apply(record, commit.seq, commit.at, &commit.files);
+        }
+    }
+
+    pub(crate) fn apply(&mut self, record: &Record, seq: Seq, at: Timestamp, files: &[Bytes]) {
+        match record {
+            Record::Created { initial_data } => self.initial_data = initial_data.clone(),
+            Record::Admitted(message) => {
+                self.queue.push_back(Queued { id: seq, at, message: Arc::new(message.join(files)) })
+            }
+            Record::Opened { response, model } => {
+                self.response = self
+                    .dequeue(*response)
+                    .map(|message| Response::new(*response, at, model.clone(), message));
+                self.transcript.begin_response();
+            }
+            Record::Joined { submission, .. } => {
+                if let (Some(message), Some(response)) =
+                    (self.dequeue(*submission), &mut self.response)
+                {
+                    response.join(*submission, message);
+                }
+            }
+            Record::State { key, value } => {
+                drop(Arc::make_mut(&mut self.state).insert(key.clone(), value.clone()))
+            }
+            Record::Paused => self.is_paused = true,
+            Record::Resumed => {
+                self.interruptions += u32::from(!std::mem::take(&mut self.is_paused))
+            }
+            Record::Settled { submission, response, outcome } => {
+                self.dequeue(*submission);
+                self.interruptions = 0;
+                if response.is_some() {
+                    self.response = None;
+                }
+                if matches!(outcome, Outcome::Failed(error) if error.kind() == ErrorKind::ProviderRejected)
+                {
+                    self.transcript.withdraw_attachments();
+                }
+            }
+            _ => self.apply_to_response(record),
+        }
+    }
+
+    fn apply_to_response(&mut self, record: &Record) {
+        let Some(response) = &mut self.response else { return };
+        match (record, &mut response.phase) {
+            (Record::Introduced, _) => {
+                self.transcript.push_message(&response.delivery);
+                response.phase = Phase::READY;
+            }
+            (Record::Signal { signal, origin, .. }, phase) => {
+                self.transcript.push_signal(signal);
+                if *origin == Origin::Hook {
+                    response.continuations += u32::from(matches!(phase, Phase::Finished));
+                    response.delivery = Arc::new(signal.clone().into());
+                    *phase = Phase::READY;
+                }
+            }
+            (Record::Metadata { value, .. }, _) => {
+                merge_deeply(&mut response.so_far.metadata, value)
+            }
+            (Record::Step { name, value }, _) => {
+                drop(Arc::make_mut(&mut response.steps).insert(name.clone(), value.clone()))
+            }
+            (Record::Called { model, prompt, tools, .. }, phase) => {
+                self.surface.get_or_insert_default().update(prompt.as_deref(), tools.as_deref());
+                *phase = Phase::Calling { model: model.clone(), pieces: Vec::new() };
+            }
+            (Record::Output { pieces: more, .. }, Phase::Calling { pieces, .. }) => {
+                pieces.extend_from_slice(more)
+            }
+            (Record::CallEnded { outcome, usage, .. }, Phase::Calling { model, pieces }) => {
+                let (model, pieces) = (std::mem::take(model), std::mem::take(pieces));
+                response.so_far.usage += *usage;
+                match outcome {
+                    CallOutcome::Answered(stop) => {
+                        if !matches!(stop, Stop::Refusal(_)) {
+                            self.transcript.push_answer(model, &pieces);
+                        }
+                        response.answer(&pieces, stop);
+                    }
+                    CallOutcome::Repeated { not_before, .. } => {
+                        response.repeats += 1;
+                        response.phase = Phase::Ready { not_before: *not_before };
+                    }
+                    CallOutcome::Abandoned { .. } => response.phase = Phase::READY,
+                }
+            }
+            (Record::BatchStarted, Phase::Tools(batch)) => batch.has_started = true,
+            (Record::ToolResult { call, outcome, .. }, _) => {
+                if let Some(results) = response.tool_result(call, outcome) {
+                    self.transcript.push_results(results);
+                }
+            }
+            (Record::FinishStarted, phase) => *phase = Phase::Finishing,
+            (Record::FinishEnded, phase) => {
+                *phase = Phase::Finished;
+                response.finish_cycles += 1;
+            }
+            _ => {}
+        }
+    }
+
+    fn dequeue(&mut self, id: Seq) -> Option<Arc<Message>> {
+        let position = self.queue.iter().position(|queued| queued.id == id)?;
+        self.queue.remove(position).map(|queued| queued.message)
+    }
+}

@@ -1,0 +1,248 @@
+//! The stored format. Whatever is here must stay readable: add variants and defaulted fields, and
+//! rename nothing.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::ToolStamp;
+use crate::error::{Audience, Error};
+use crate::failure::Failure;
+use crate::ids::Seq;
+use crate::json::Json;
+use crate::message::{Attachment, Content, Message, Signal};
+use crate::model::Model;
+use crate::time::Timestamp;
+use crate::usage::Usage;
+
+/// Records that are stored together or not at all.
+#[derive(Clone, Debug)]
+pub(crate) struct Commit {
+    pub(crate) seq: Seq,
+    pub(crate) at: Timestamp,
+    pub(crate) records: Vec<Record>,
+    /// The bytes of the admitted message's attachments. Readers that do not need them leave it empty.
+    pub(crate) files: Vec<Bytes>,
+}
+
+impl Commit {
+    /// A commit admits one message at most, and that submission goes by the commit's number.
+    pub(crate) fn admitted(&self) -> Option<&StoredMessage> {
+        self.records.iter().find_map(|record| {
+            if let Record::Admitted(message) = record { Some(message) } else { None }
+        })
+    }
+}
+
+/// Records that clients see name their response, so that one commit can be shown without the rest.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Record {
+    Created {
+        initial_data: Json,
+    },
+    Admitted(StoredMessage),
+    /// The submission that names the response leaves the queue and starts it.
+    Opened {
+        response: Seq,
+        model: Model,
+    },
+    Joined {
+        response: Seq,
+        submission: Seq,
+    },
+    /// The start hooks are through, so the model may read the message.
+    Introduced,
+    Signal {
+        response: Seq,
+        signal: Signal,
+        origin: Origin,
+    },
+    State {
+        key: String,
+        value: Json,
+    },
+    Data {
+        response: Seq,
+        name: String,
+        value: Json,
+    },
+    Metadata {
+        response: Seq,
+        value: Json,
+    },
+    Step {
+        name: String,
+        value: Json,
+    },
+    /// A model call starts. The optional fields are there when they differ: `asked` from `model`,
+    /// and the others from the call before.
+    Called {
+        response: Seq,
+        model: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        asked: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        prompt: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tools: Option<Vec<ToolStamp>>,
+    },
+    /// More of the answer. This is the only copy of its text.
+    Output {
+        response: Seq,
+        pieces: Vec<Piece>,
+    },
+    CallEnded {
+        response: Seq,
+        outcome: CallOutcome,
+        #[serde(default, skip_serializing_if = "Usage::is_empty")]
+        usage: Usage,
+    },
+    /// From here on, the batch's tools may have had effects.
+    BatchStarted,
+    ToolResult {
+        call: String,
+        outcome: ToolOutcome,
+        millis: u64,
+    },
+    FinishStarted,
+    /// The finish hooks are through. If they appended signals, those follow.
+    FinishEnded,
+    /// The process stopped between two steps, so the next one costs no attempt.
+    Paused,
+    Resumed,
+    Settled {
+        submission: Seq,
+        /// The response that carried it, if it got that far.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        response: Option<Seq>,
+        outcome: Outcome,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StoredMessage {
+    pub(crate) content: Content,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) files: Vec<FileInfo>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) key: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct FileInfo {
+    pub(crate) media_type: String,
+    pub(crate) filename: Option<String>,
+    pub(crate) size: usize,
+}
+
+impl StoredMessage {
+    pub(crate) fn split(message: Message) -> (Self, Vec<Bytes>) {
+        let part = |Attachment { media_type, filename, data }| {
+            (FileInfo { media_type, filename, size: data.len() }, data)
+        };
+        let (files, bytes) = message.attachments.into_iter().map(part).unzip();
+        (Self { content: message.content, files, key: message.idempotency_key }, bytes)
+    }
+
+    pub(crate) fn join(&self, bytes: &[Bytes]) -> Message {
+        let whole = |(file, data): (&FileInfo, &Bytes)| Attachment {
+            media_type: file.media_type.clone(),
+            filename: file.filename.clone(),
+            data: data.clone(),
+        };
+        let attachments = self.files.iter().zip(bytes).map(whole).collect();
+        Message { content: self.content.clone(), attachments, idempotency_key: self.key.clone() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Origin {
+    /// An event hook appended it, so it becomes the delivery.
+    Hook,
+    /// It only announces a change.
+    Runtime,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Piece {
+    Text(String),
+    Reasoning(String),
+    Call(Call),
+    /// Ends the block before it, with a token that the provider wants back.
+    Seal(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Call {
+    pub(crate) id: String,
+    pub(crate) name: String,
+    /// Always an object, so that every provider takes it back.
+    pub(crate) input: Json,
+    /// Why the call must not run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) defect: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum CallOutcome {
+    Answered(Stop),
+    /// It will be made again. `superseded` says that clients have seen output that no longer counts.
+    Repeated {
+        cause: String,
+        not_before: Timestamp,
+        superseded: bool,
+    },
+    /// The response ended during it.
+    Abandoned {
+        cause: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Stop {
+    End,
+    OutputLimit,
+    Refusal(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ToolOutcome {
+    Output(Json),
+    /// Output from a tool that asked to end the response.
+    FinalOutput(Json),
+    Error {
+        text: String,
+        audience: Audience,
+    },
+}
+
+impl From<Failure> for ToolOutcome {
+    fn from(Failure { text, audience }: Failure) -> Self {
+        Self::Error { text, audience }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    Completed,
+    Failed(Error),
+    Aborted,
+}
+
+impl Outcome {
+    pub(crate) fn error(&self) -> Option<Error> {
+        match self {
+            Self::Completed => None,
+            Self::Failed(error) => Some(error.clone()),
+            Self::Aborted => {
+                Some(Error::public(crate::ErrorKind::Aborted, "the submission was aborted"))
+            }
+        }
+    }
+}

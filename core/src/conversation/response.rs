@@ -1,0 +1,159 @@
+//! The response under way, as far as its records go.
+
+use std::sync::Arc;
+
+use super::{Call, Piece, Stop, ToolOutcome};
+use crate::error::{Error, ErrorKind};
+use crate::hooks::{ResponseContext, ToolCallSummary};
+use crate::ids::Seq;
+use crate::message::Message;
+use crate::model::Model;
+use crate::render::Steps;
+use crate::time::Timestamp;
+
+pub(crate) struct Response {
+    pub(crate) id: Seq,
+    /// The submission that started it, then those that joined.
+    pub(crate) submissions: Vec<Seq>,
+    pub(crate) started_at: Timestamp,
+    pub(crate) model: Model,
+    pub(crate) delivery: Arc<Message>,
+    pub(crate) phase: Phase,
+    pub(crate) so_far: ResponseContext,
+    pub(crate) steps: Arc<Steps>,
+    /// Model calls in a row that had to be repeated.
+    pub(crate) repeats: u32,
+    pub(crate) finish_cycles: u32,
+    pub(crate) continuations: u32,
+    has_text: bool,
+}
+
+pub(crate) enum Phase {
+    /// The newest submission waits for its start hooks.
+    Introducing,
+    /// The model has something to answer.
+    Ready {
+        not_before: Timestamp,
+    },
+    /// What the model has said so far.
+    Calling {
+        model: String,
+        pieces: Vec<Piece>,
+    },
+    Tools(Batch),
+    /// The response would end here.
+    Answered,
+    Finishing,
+    /// The finish hooks appended nothing.
+    Finished,
+    Failed(Error),
+}
+
+impl Phase {
+    pub(super) const READY: Self = Self::Ready { not_before: Timestamp(0) };
+}
+
+pub(crate) struct Batch {
+    pub(crate) calls: Vec<(Call, Option<ToolOutcome>)>,
+    pub(crate) has_started: bool,
+}
+
+impl Batch {
+    /// The calls without a result, each with its position.
+    pub(crate) fn open_calls(&self) -> impl Iterator<Item = (usize, &Call)> {
+        self.calls
+            .iter()
+            .enumerate()
+            .filter(|(_, (_, outcome))| outcome.is_none())
+            .map(|(index, (call, _))| (index, call))
+    }
+}
+
+impl Response {
+    pub(super) fn new(
+        id: Seq,
+        started_at: Timestamp,
+        model: Model,
+        delivery: Arc<Message>,
+    ) -> Self {
+        Self {
+            id,
+            submissions: vec![id],
+            started_at,
+            model,
+            delivery,
+            phase: Phase::Introducing,
+            so_far: ResponseContext::default(),
+            steps: Arc::default(),
+            repeats: 0,
+            finish_cycles: 0,
+            continuations: 0,
+            has_text: false,
+        }
+    }
+
+    pub(super) fn join(&mut self, submission: Seq, delivery: Arc<Message>) {
+        self.submissions.push(submission);
+        self.delivery = delivery;
+        self.phase = Phase::Introducing;
+        self.has_text = false;
+    }
+
+    pub(super) fn answer(&mut self, pieces: &[Piece], stop: &Stop) {
+        let calls: Vec<_> = pieces
+            .iter()
+            .filter_map(|piece| {
+                if let Piece::Call(call) = piece { Some((call.clone(), None)) } else { None }
+            })
+            .collect();
+        self.has_text |= pieces
+            .iter()
+            .any(|piece| matches!(piece, Piece::Text(text) if !text.trim().is_empty()));
+        self.repeats = 0;
+        let failed = |kind, text: &str| Phase::Failed(Error::public(kind, text));
+        self.phase = match stop {
+            Stop::Refusal(reason) => {
+                failed(ErrorKind::Refusal, &format!("the model declined to answer: {reason}"))
+            }
+            _ if !calls.is_empty() => Phase::Tools(Batch { calls, has_started: false }),
+            _ if self.has_text => Phase::Answered,
+            Stop::OutputLimit => failed(
+                ErrorKind::EmptyAnswer,
+                "the model reached its output limit before it wrote any text",
+            ),
+            Stop::End => {
+                failed(ErrorKind::EmptyAnswer, "the model ended the response without any text")
+            }
+        };
+    }
+
+    /// Notes one result, and returns the whole batch once that was its last.
+    pub(super) fn tool_result(
+        &mut self,
+        id: &str,
+        outcome: &ToolOutcome,
+    ) -> Option<Vec<(Call, ToolOutcome)>> {
+        let Phase::Tools(batch) = &mut self.phase else { return None };
+        batch.calls.iter_mut().find(|(call, _)| call.id == id)?.1 = Some(outcome.clone());
+        if batch.open_calls().next().is_some() {
+            return None;
+        }
+        let results: Vec<_> =
+            batch.calls.drain(..).filter_map(|(call, outcome)| Some((call, outcome?))).collect();
+        let ends_response =
+            results.iter().all(|(_, outcome)| matches!(outcome, ToolOutcome::FinalOutput(_)));
+        self.phase = if ends_response { Phase::Answered } else { Phase::READY };
+        self.so_far.tool_calls.extend(
+            results.iter().map(|(call, outcome)| ToolCallSummary::new(&call.name, outcome)),
+        );
+        Some(results)
+    }
+}
+
+impl ToolCallSummary {
+    pub(crate) fn new(name: &str, outcome: &ToolOutcome) -> Self {
+        let error =
+            if let ToolOutcome::Error { text, .. } = outcome { Some(text.clone()) } else { None };
+        Self { name: name.into(), error }
+    }
+}

@@ -1,0 +1,135 @@
+//! What happens next, as a pure function of the fold. Recovery needs no other code: a step that a
+//! crash interrupted is simply the next step again.
+
+use std::sync::Arc;
+
+use super::{CallOutcome, Fold, Outcome, Phase, Record};
+use crate::agent::Allowance;
+use crate::error::{Error, ErrorKind};
+use crate::failure::Failure;
+use crate::ids::Seq;
+use crate::message::Message;
+use crate::time::Timestamp;
+use crate::usage::Usage;
+
+pub(crate) enum Step {
+    Rest,
+    /// Render for this message, and start a response.
+    Open(Seq, Arc<Message>),
+    /// Nothing to do but record this.
+    Record(Record),
+    RunStartHooks,
+    WaitUntil(Timestamp),
+    CallModel,
+    RunTools,
+    RunFinishHooks,
+    Complete,
+    Fail(Error),
+}
+
+pub(crate) fn next_step(fold: &Fold, allowance: Allowance, now: Timestamp) -> Step {
+    let phase = fold.response.as_ref().map(|response| &response.phase);
+    // Finished work is never thrown away for being late.
+    let is_finished = matches!(phase, Some(Phase::Finished)) && fold.queue.is_empty();
+    if fold.is_busy() && !is_finished && fold.interruptions >= allowance.attempts {
+        let text = format!(
+            "the submission was interrupted in each of its {} attempts",
+            allowance.attempts
+        );
+        return Step::Fail(Error::public(ErrorKind::TooManyAttempts, text));
+    }
+    let Some(response) = &fold.response else {
+        return fold
+            .queue
+            .front()
+            .map_or(Step::Rest, |next| Step::Open(next.id, next.message.clone()));
+    };
+    if !is_finished && now >= response.started_at.plus(allowance.time) {
+        return Step::Fail(allowance.timed_out());
+    }
+    match (&response.phase, fold.queue.front()) {
+        (Phase::Ready { not_before }, _) if now < *not_before => Step::WaitUntil(*not_before),
+        (Phase::Ready { .. } | Phase::Answered | Phase::Finished, Some(next)) => {
+            Step::Record(Record::Joined { response: response.id, submission: next.id })
+        }
+        (Phase::Introducing, _) => Step::RunStartHooks,
+        (Phase::Ready { .. }, _) => Step::CallModel,
+        (Phase::Calling { pieces, .. }, _) => {
+            let outcome = CallOutcome::Repeated {
+                cause: "interrupted".into(),
+                not_before: now,
+                superseded: !pieces.is_empty(),
+            };
+            Step::Record(Record::CallEnded {
+                response: response.id,
+                outcome,
+                usage: Usage::default(),
+            })
+        }
+        (Phase::Tools(_), _) => Step::RunTools,
+        (Phase::Answered | Phase::Finishing, _) => Step::RunFinishHooks,
+        (Phase::Finished, _) => Step::Complete,
+        (Phase::Failed(error), _) => Step::Fail(error.clone()),
+    }
+}
+
+impl Allowance {
+    pub(crate) fn timed_out(self) -> Error {
+        Error::public(
+            ErrorKind::Timeout,
+            format!("the submission did not settle within {:?}", self.time),
+        )
+    }
+}
+
+impl Fold {
+    /// The records that end the work that is first in line, leaving no call or batch open.
+    pub(crate) fn settlement(&self, outcome: &Outcome) -> Vec<Record> {
+        let settled = |submission, response| Record::Settled {
+            submission,
+            response,
+            outcome: outcome.clone(),
+        };
+        let Some(response) = &self.response else {
+            return self.queue.front().map(|first| settled(first.id, None)).into_iter().collect();
+        };
+        let mut records = match &response.phase {
+            Phase::Calling { .. } => {
+                let cause = outcome.error().map(|error| error.to_string()).unwrap_or_default();
+                vec![Record::CallEnded {
+                    response: response.id,
+                    outcome: CallOutcome::Abandoned { cause },
+                    usage: Usage::default(),
+                }]
+            }
+            Phase::Tools(batch) => {
+                let failure = || {
+                    if batch.has_started {
+                        Failure::interrupted()
+                    } else {
+                        Failure::message("the call was not run")
+                    }
+                };
+                let close = |id: &String| Record::ToolResult {
+                    call: id.clone(),
+                    outcome: failure().into(),
+                    millis: 0,
+                };
+                batch.open_calls().map(|(_, call)| close(&call.id)).collect()
+            }
+            _ => Vec::new(),
+        };
+        records.extend(
+            response.submissions.iter().map(|submission| settled(*submission, Some(response.id))),
+        );
+        records
+    }
+}
+
+impl Failure {
+    pub(crate) fn interrupted() -> Self {
+        Self::message(
+            "the call was interrupted, and its outcome is unknown: it may or may not have taken effect",
+        )
+    }
+}

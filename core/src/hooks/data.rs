@@ -1,0 +1,85 @@
+//! Data for clients that the model never sees.
+
+use std::any::type_name;
+use std::fmt;
+use std::marker::PhantomData;
+use std::panic::Location;
+
+use super::use_frame;
+use crate::bounds::DataPart;
+use crate::hook;
+use crate::json::Json;
+use crate::render::{ScopeHandle, WriteError};
+use crate::schema::Schema;
+
+/// Declares the data part `data-NAME` of each response. Every render must declare the same parts.
+///
+/// A write reaches clients at once, even while its tool is still running, and replaces the part's
+/// earlier value.
+///
+/// ```
+/// # use pothook::prelude::*;
+/// #[hook]
+/// fn use_import() {
+///     let progress = use_data_writer::<u8>("percent");
+///     use_tool(Tool::new("import", "Import the orders.", async move |(), _| {
+///         progress.write(50)?;
+///         Ok("Imported.")
+///     }));
+/// }
+/// ```
+#[hook]
+#[track_caller]
+pub fn use_data_writer<T: DataPart>(name: impl AsRef<str>) -> DataWriter<T> {
+    let (name, place) = (name.as_ref(), Location::caller());
+    use_frame().with(|declared| {
+        if name.trim().is_empty() {
+            declared.problems.push(format!("`use_data_writer` at {place} needs a name"));
+        }
+        match declared.data_parts.iter().find(|(other, _)| other == name) {
+            Some(&(_, first)) if first == place => {}
+            Some(&(_, first)) => declared.declared_twice(
+                "use_data_writer",
+                format_args!("the data part {name:?}"),
+                first,
+                place,
+            ),
+            None => declared.data_parts.push((name.into(), place)),
+        }
+        DataWriter {
+            scope: declared.handle,
+            part: declared.scope.declare_data_part(name),
+            value: PhantomData,
+        }
+    })
+}
+
+/// Writes one data part from a tool or an event hook. It is `Copy`, so closures share it.
+pub struct DataWriter<T> {
+    scope: ScopeHandle,
+    part: usize,
+    value: PhantomData<fn(T)>,
+}
+
+impl<T: DataPart> DataWriter<T> {
+    /// Checks the value against `T`'s schema, and sends it.
+    pub fn write(self, value: T) -> Result<(), WriteError> {
+        let checked = Json::encode(&value)
+            .and_then(|json| Schema::of_written::<T>()?.check(&json).map(|()| json));
+        self.scope.get()?.write_data(self.part, checked)
+    }
+}
+
+impl<T> Clone for DataWriter<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for DataWriter<T> {}
+
+impl<T> fmt::Debug for DataWriter<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "DataWriter<{}>", type_name::<T>())
+    }
+}

@@ -1,0 +1,116 @@
+//! The hooks that run code at fixed points of a response.
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use super::{AgentFinishContext, AgentStartContext, ResponseContext, use_frame};
+use crate::bounds::Metadata;
+use crate::failure::Failure;
+use crate::hook;
+
+pub(crate) type AsyncCallback<Cx> =
+    Box<dyn FnOnce(Cx) -> BoxFuture<'static, Result<(), Failure>> + Send>;
+pub(crate) type MetadataCallback = Box<dyn FnOnce(&ResponseContext) -> Value + Send>;
+
+/// One render's event callbacks, in the order of their declaration.
+#[derive(Default)]
+pub(crate) struct Callbacks {
+    pub(crate) agent_start: Vec<AsyncCallback<AgentStartContext>>,
+    pub(crate) agent_finish: Vec<AsyncCallback<AgentFinishContext>>,
+    pub(crate) response_start: Vec<MetadataCallback>,
+    pub(crate) response_finish: Vec<MetadataCallback>,
+}
+
+/// Runs `callback` once for each message, after it is stored and before the model reads it.
+///
+/// The next render sees the state that it writes. An error fails the submission, and the model
+/// never reads the message. After a crash the callback runs again, and its writes count once.
+///
+/// ```
+/// # use pothook::prelude::*;
+/// #[hook]
+/// fn use_length_limit() {
+///     use_agent_start(async move |cx| {
+///         if cx.delivery().body().len() > 10_000 {
+///             return Err(Failure::message("That message is too long."));
+///         }
+///         Ok(())
+///     });
+/// }
+/// ```
+#[hook]
+pub fn use_agent_start<F, Fut>(callback: F)
+where
+    F: FnOnce(AgentStartContext) -> Fut + Send + 'static,
+    Fut: Future<Output = Result<(), Failure>> + Send + 'static,
+{
+    use_frame().with(|declared| {
+        declared.callbacks.agent_start.push(Box::new(|cx| Box::pin(callback(cx))))
+    });
+}
+
+/// Runs `callback` whenever the response would end.
+///
+/// If it appends a signal, the model goes back to work, and the callback runs again afterwards.
+/// That can happen 32 times in a response; one more fails the submission.
+///
+/// ```
+/// # use pothook::prelude::*;
+/// #[hook]
+/// fn use_mandatory_report() {
+///     use_agent_finish(async move |cx| {
+///         if !cx.tool_calls().iter().any(|call| call.name() == "file_report" && !call.is_error()) {
+///             cx.append(Signal::new("reminder", "File the report before you finish."))?;
+///         }
+///         Ok(())
+///     });
+/// }
+/// ```
+#[hook]
+pub fn use_agent_finish<F, Fut>(callback: F)
+where
+    F: FnOnce(AgentFinishContext) -> Fut + Send + 'static,
+    Fut: Future<Output = Result<(), Failure>> + Send + 'static,
+{
+    use_frame().with(|declared| {
+        declared.callbacks.agent_finish.push(Box::new(|cx| Box::pin(callback(cx))))
+    });
+}
+
+/// Runs `callback` once for each response, before any other hook or model call, and merges the
+/// object that it returns deeply into the response's metadata, which clients read.
+///
+/// ```
+/// # use pothook::prelude::*;
+/// #[hook]
+/// fn use_version() {
+///     use_response_start(|_| serde_json::json!({ "version": env!("CARGO_PKG_VERSION") }));
+/// }
+/// ```
+#[hook]
+pub fn use_response_start<M: Metadata>(
+    callback: impl FnOnce(&ResponseContext) -> M + Send + 'static,
+) {
+    use_frame().with(|declared| {
+        declared.callbacks.response_start.push(Box::new(|cx| callback(cx).into_json()))
+    });
+}
+
+/// Runs `callback` once for each response that completes, after the last `use_agent_finish` cycle
+/// and all data writes, and merges the object that it returns deeply into the response's metadata.
+///
+/// ```
+/// # use pothook::prelude::*;
+/// #[hook]
+/// fn use_usage_report() {
+///     use_response_finish(|cx| serde_json::json!({ "usage": cx.usage() }));
+/// }
+/// ```
+#[hook]
+pub fn use_response_finish<M: Metadata>(
+    callback: impl FnOnce(&ResponseContext) -> M + Send + 'static,
+) {
+    use_frame().with(|declared| {
+        declared.callbacks.response_finish.push(Box::new(|cx| callback(cx).into_json()))
+    });
+}

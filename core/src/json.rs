@@ -1,0 +1,79 @@
+//! JSON that is safe to store.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// `serde_json` refuses to read past 128 levels, and a record adds a few of its own.
+pub(crate) const MAX_DEPTH: usize = 100;
+
+/// A value that is shallow enough to be read back from the log, and cheap to clone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Json(Arc<Value>);
+
+impl Json {
+    pub(crate) fn new(value: Value) -> Result<Self, String> {
+        if is_deeper_than(&value, MAX_DEPTH) {
+            return Err(format!("it is nested more than {MAX_DEPTH} levels deep"));
+        }
+        Ok(Self(Arc::new(value)))
+    }
+
+    pub(crate) fn empty_object() -> Self {
+        Self(Arc::new(Value::Object(Map::new())))
+    }
+
+    pub(crate) fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Self, String> {
+        Self::new(serde_json::to_value(value).map_err(|error| error.to_string())?)
+    }
+
+    /// Also proves that the value reads back, which a `NaN`, for one, does not.
+    pub(crate) fn encode_checked<T: Serialize + DeserializeOwned>(
+        value: &T,
+    ) -> Result<Self, String> {
+        let json = Self::encode(value)?;
+        json.decode::<T>()
+            .map_err(|problem| format!("it does not read back from JSON: {problem}"))?;
+        Ok(json)
+    }
+
+    /// The error names the path of the field that does not fit.
+    pub(crate) fn decode<T: DeserializeOwned>(&self) -> Result<T, String> {
+        serde_path_to_error::deserialize(&*self.0).map_err(|error| error.to_string())
+    }
+
+    pub(crate) fn to_value(&self) -> Value {
+        Value::clone(self)
+    }
+}
+
+impl Deref for Json {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        &self.0
+    }
+}
+
+pub(crate) fn is_deeper_than(value: &Value, levels: usize) -> bool {
+    let too_deep = |child: &Value| is_deeper_than(child, levels - 1);
+    match value {
+        Value::Array(items) => levels == 0 || items.iter().any(too_deep),
+        Value::Object(fields) => levels == 0 || fields.values().any(too_deep),
+        _ => false,
+    }
+}
+
+/// Objects merge, and anything else replaces. Flue's clients skip three keys, so we do too.
+pub(crate) fn merge_deeply(into: &mut Map<String, Value>, from: &Value) {
+    for (key, value) in from.as_object().into_iter().flatten() {
+        match (into.get_mut(key), value) {
+            _ if matches!(key.as_str(), "__proto__" | "constructor" | "prototype") => {}
+            (Some(Value::Object(existing)), Value::Object(_)) => merge_deeply(existing, value),
+            _ => drop(into.insert(key.clone(), value.clone())),
+        }
+    }
+}

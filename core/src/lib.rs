@@ -1,0 +1,111 @@
+//! Durable LLM agents, written the way React components are.
+//!
+//! An [`#[agent]`](macro@agent) function returns its system prompt, and hooks in its body declare
+//! the rest. A [`Runtime`] runs the function again before every model call, and keeps each
+//! conversation in a log that survives crashes.
+//!
+//! ```no_run
+//! use pothook::prelude::*;
+//!
+//! /// Add two integers.
+//! #[tool]
+//! async fn add(a: i32, b: i32) -> i64 {
+//!     i64::from(a) + i64::from(b)
+//! }
+//!
+//! #[agent]
+//! fn assistant() -> &'static str {
+//!     use_model("openai/gpt-5-mini");
+//!     use_tool(add());
+//!     "You are good at sums."
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), pothook::Error> {
+//!     let runtime = Runtime::builder().agent(assistant()).database("agents.db").start().await?;
+//!     let chat = runtime.conversation(assistant(), "ticket-17");
+//!     println!("{}", chat.ask("What is 2 + 3?").await?.text());
+//!     Ok(())
+//! }
+//! ```
+//!
+//! | Hook | Takes effect |
+//! |---|---|
+//! | [`use_model()`] | at the next submission |
+//! | the returned prompt, [`use_instruction()`], [`use_tool()`] | at the next model call |
+//! | [`use_persistent_state()`] | at the next render |
+//! | [`use_data_writer()`] | at once, for clients only |
+//! | [`use_initial_data()`], [`use_conversation_id()`], [`use_context()`], [`use_dispatch_message()`] | constant |
+//! | [`use_delivery()`] | follows the message in front of the model |
+//! | [`use_response_start()`], [`use_agent_start()`], [`use_agent_finish()`], [`use_response_finish()`] | as the current render declares them |
+//!
+//! The feature `server` adds an axum router that speaks Flue's HTTP protocol.
+
+// The attributes expand to `::pothook::..`, and this crate uses them too.
+extern crate self as pothook;
+
+mod agent;
+pub mod bounds;
+mod conversation;
+mod digest;
+mod error;
+mod failure;
+mod hooks;
+mod ids;
+mod json;
+mod message;
+mod model;
+pub mod provider;
+mod render;
+mod runtime;
+mod schema;
+#[cfg(feature = "server")]
+pub mod server;
+mod store;
+pub mod testing;
+mod time;
+mod tool;
+mod usage;
+mod view;
+
+#[doc(hidden)]
+#[path = "macro_support.rs"]
+pub mod __private;
+
+#[doc = include_str!("attributes/agent.md")]
+pub use pothook_macros::agent;
+#[doc = include_str!("attributes/hook.md")]
+pub use pothook_macros::hook;
+#[doc = include_str!("attributes/tool.md")]
+pub use pothook_macros::tool;
+
+pub use crate::agent::Agent;
+pub use crate::error::{Error, ErrorKind};
+pub use crate::failure::Failure;
+pub use crate::hooks::{
+    AgentFinishContext, AgentStartContext, DataWriter, Dispatcher, ResponseContext, Setter,
+    ToolCallSummary, use_agent_finish, use_agent_start, use_context, use_conversation_id,
+    use_data_writer, use_delivery, use_dispatch_message, use_initial_data, use_instruction,
+    use_model, use_persistent_state, use_response_finish, use_response_start, use_tool,
+};
+pub use crate::ids::{Receipt, SubmissionId};
+pub use crate::message::{Attachment, Message, Signal};
+pub use crate::model::{Compaction, Model, Thinking};
+pub use crate::render::{CallContext, Context, WriteError};
+pub use crate::runtime::{Conversation, Events, Retry, Runtime, RuntimeBuilder};
+pub use crate::tool::{Tool, ToolContext};
+pub use crate::usage::{Cost, Rates, Usage};
+pub use crate::view::{Entry, Event, History, ModelCall, Part, Reply, Role, ToolState, Trace};
+
+/// What nearly every agent needs: `use pothook::prelude::*;`.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use crate::provider::OpenAiCompatible;
+    #[doc(no_inline)]
+    pub use crate::{
+        Agent, Compaction, Failure, Message, Model, Runtime, Signal, Thinking, Tool, ToolContext,
+        agent, hook, tool, use_agent_finish, use_agent_start, use_context, use_conversation_id,
+        use_data_writer, use_delivery, use_dispatch_message, use_initial_data, use_instruction,
+        use_model, use_persistent_state, use_response_finish, use_response_start, use_tool,
+    };
+}

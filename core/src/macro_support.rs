@@ -1,0 +1,157 @@
+//! What the attributes' expansions call. None of it is public API.
+
+#![allow(missing_docs, missing_debug_implementations, clippy::missing_panics_doc)]
+
+pub use schemars;
+pub use serde;
+
+pub use crate::bounds::ToolInput;
+use crate::bounds::{InitialData, ToolOutput};
+pub use crate::render::Frame;
+use crate::tool::Output;
+pub use crate::tool::ToolFuture;
+use crate::{Agent, Failure, Tool, ToolContext};
+
+/// Never implemented: the bound that stops a hook call which no attribute rewrote.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` was called outside an agent function",
+    label = "hooks run only while an agent renders",
+    note = "add `#[agent]` or `#[hook]` to the enclosing function, and call the hook directly in its body",
+    note = "closures, async blocks, nested functions, tools and event callbacks are outside that body: call the hook first, and `move` its result in",
+    note = "a hook that is used as a value, renamed without its `use_` prefix, or written inside a `macro_rules!` definition is not recognised"
+)]
+pub trait CalledInAgent {
+    fn frame() -> Frame;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "an agent returns its system prompt, which cannot be `{Self}`",
+    label = "expected `String`, `&'static str` or `()`",
+    note = "a render cannot fail or wait; do that in `use_agent_start` or a tool"
+)]
+pub trait Prompt {
+    fn into_text(self) -> String;
+}
+
+#[diagnostic::do_not_recommend]
+impl Prompt for String {
+    fn into_text(self) -> String {
+        self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Prompt for &str {
+    fn into_text(self) -> String {
+        self.to_owned()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Prompt for () {
+    fn into_text(self) -> String {
+        String::new()
+    }
+}
+
+pub fn prompt<P: Prompt>(returned: P) -> String {
+    returned.into_text()
+}
+
+pub fn agent(name: &str, render: fn(Frame) -> String) -> Agent {
+    Agent::new(name, render)
+}
+
+pub fn with_initial_data<T: InitialData>(agent: Agent) -> Agent {
+    agent.with_initial_data::<T>()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`use_initial_data` reads `{Self}` here, but the agent's initial data is `{First}`",
+    label = "this must be `{First}`",
+    note = "a conversation has one value of initial data; use one type, and read its fields"
+)]
+pub trait SameInitialData<First> {}
+
+#[diagnostic::do_not_recommend]
+impl<T> SameInitialData<T> for T {}
+
+pub fn same_initial_data<First, Other: SameInitialData<First>>() {}
+
+/// Stands in for code that the macro has already rejected.
+pub fn rejected<T>() -> T {
+    unreachable!("a compile error was reported for this item")
+}
+
+pub fn tool<In: ToolInput>(
+    name: &str,
+    description: &str,
+    run: fn(In, ToolContext) -> ToolFuture,
+) -> Tool<In> {
+    Tool::from_handler(name.into(), description.into(), run)
+}
+
+pub fn run_async(
+    run: impl Future<Output = Result<Output, Failure>> + Send + 'static,
+) -> ToolFuture {
+    Box::pin(run)
+}
+
+/// A synchronous tool may block, which must stall neither other work nor its own timeout.
+pub fn run_blocking(run: impl FnOnce() -> Result<Output, Failure> + Send + 'static) -> ToolFuture {
+    Box::pin(async move {
+        let span = tracing::Span::current();
+        let finished = tokio::task::spawn_blocking(move || span.in_scope(run)).await;
+        finished.unwrap_or_else(|error| match error.try_into_panic() {
+            Ok(payload) => std::panic::resume_unwind(payload),
+            Err(cancelled) => Err(cancelled.into()),
+        })
+    })
+}
+
+// Method lookup tries `Result` before it takes another reference, so every `Result` is fallible,
+// under any alias, whether or not its error could be serialised.
+
+pub trait ReturnsResult {
+    fn __pothook_kind(&self) -> Fallible {
+        Fallible
+    }
+}
+
+impl<T, E> ReturnsResult for Result<T, E> {}
+
+pub trait ReturnsValue {
+    fn __pothook_kind(&self) -> Infallible {
+        Infallible
+    }
+}
+
+impl<T> ReturnsValue for &T {}
+
+pub struct Fallible;
+pub struct Infallible;
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's error",
+    label = "the model reads this error's text",
+    note = "implement `std::error::Error` for it, or return `pothook::Failure` or a `String`"
+)]
+pub trait ToolError: Into<Failure> {}
+
+#[diagnostic::do_not_recommend]
+impl<E: Into<Failure>> ToolError for E {}
+
+impl Fallible {
+    pub fn finish<T: ToolOutput, E: ToolError>(
+        self,
+        returned: Result<T, E>,
+    ) -> Result<Output, Failure> {
+        Output::new(&returned.map_err(Into::into)?)
+    }
+}
+
+impl Infallible {
+    pub fn finish<T: ToolOutput>(self, returned: T) -> Result<Output, Failure> {
+        Output::new(&returned)
+    }
+}

@@ -1,0 +1,173 @@
+//! The model that a submission runs on, and its settings.
+
+use serde::{Deserialize, Serialize};
+
+/// What [`use_model`](crate::use_model()) declares. Text such as `"openai/gpt-5-mini"` converts
+/// into one with default settings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[must_use]
+pub struct Model {
+    pub(crate) spec: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) thinking: Option<Thinking>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) temperature: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) max_output_tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) compaction: Option<Compaction>,
+}
+
+/// How hard a model thinks before it answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Thinking {
+    /// Not at all, where the model allows that.
+    Off,
+    /// As little as the model can.
+    Minimal,
+    /// Briefly.
+    Low,
+    /// A balance of time and quality.
+    Medium,
+    /// At length.
+    High,
+    /// More than `High`, where the model has such a level.
+    XHigh,
+}
+
+/// When and how older history is summarised to fit the context window.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[must_use]
+pub struct Compaction {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) reserve_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) keep_recent_tokens: Option<u64>,
+    pub(crate) trigger: Trigger,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Trigger {
+    #[default]
+    NearTheWindow,
+    OverflowOnly,
+}
+
+impl Model {
+    /// The model named `provider/model`. The model's own name may contain more slashes.
+    pub fn new(spec: impl Into<String>) -> Self {
+        Self {
+            spec: spec.into(),
+            thinking: None,
+            temperature: None,
+            max_output_tokens: None,
+            compaction: None,
+        }
+    }
+
+    /// Sets the thinking level. Without one, the provider's default applies.
+    pub fn thinking(mut self, level: Thinking) -> Self {
+        self.thinking = Some(level);
+        self
+    }
+
+    /// Sets the sampling temperature.
+    pub fn temperature(mut self, temperature: f64) -> Self {
+        self.temperature = Some(temperature);
+        self
+    }
+
+    /// Limits the length of each answer, thinking included.
+    pub fn max_output_tokens(mut self, tokens: u64) -> Self {
+        self.max_output_tokens = Some(tokens);
+        self
+    }
+
+    /// Sets how history is compacted.
+    pub fn compaction(mut self, compaction: Compaction) -> Self {
+        self.compaction = Some(compaction);
+        self
+    }
+
+    /// The model's name, as `provider/model`.
+    pub fn spec(&self) -> &str {
+        &self.spec
+    }
+
+    pub(crate) fn check(&self) -> Result<(), String> {
+        let summariser = self.compaction.as_ref().and_then(|compaction| compaction.model.as_ref());
+        if let Some(spec) =
+            [&self.spec].into_iter().chain(summariser).find(|spec| split_spec(spec).is_none())
+        {
+            return Err(format!("{spec:?} is not of the form \"provider/model\""));
+        }
+        if self.temperature.is_some_and(|temperature| !temperature.is_finite() || temperature < 0.0)
+        {
+            return Err("the temperature must be a number that is not negative".into());
+        }
+        if self.max_output_tokens == Some(0) {
+            return Err("the output limit must be above zero".into());
+        }
+        Ok(())
+    }
+}
+
+/// The provider's name and the model's.
+pub(crate) fn split_spec(spec: &str) -> Option<(&str, &str)> {
+    spec.split_once('/').filter(|(provider, model)| !provider.is_empty() && !model.is_empty())
+}
+
+impl From<&str> for Model {
+    fn from(spec: &str) -> Self {
+        Self::new(spec)
+    }
+}
+
+impl From<&String> for Model {
+    fn from(spec: &String) -> Self {
+        Self::new(spec)
+    }
+}
+
+impl From<String> for Model {
+    fn from(spec: String) -> Self {
+        Self::new(spec)
+    }
+}
+
+impl Compaction {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The model that writes the summary, by default the conversation's own.
+    pub fn model(mut self, spec: impl Into<String>) -> Self {
+        self.model = Some(spec.into());
+        self
+    }
+
+    /// How much of the window to keep free. The default suits the model, and is at most 20,000.
+    pub fn reserve_tokens(mut self, tokens: u64) -> Self {
+        self.reserve_tokens = Some(tokens);
+        self
+    }
+
+    /// How much recent history stays word for word, by default 8,000 tokens.
+    pub fn keep_recent_tokens(mut self, tokens: u64) -> Self {
+        self.keep_recent_tokens = Some(tokens);
+        self
+    }
+
+    /// Turns the trigger off, so that history is compacted only when the provider refuses it.
+    pub fn only_on_overflow(mut self) -> Self {
+        self.trigger = Trigger::OverflowOnly;
+        self
+    }
+}

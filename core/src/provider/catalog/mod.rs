@@ -1,0 +1,74 @@
+//! What is known about the built-in vendors' models. `update.mjs` writes the data.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::info::EFFORTS;
+use super::{ModelInfo, Reasoning};
+use crate::model::split_spec;
+use crate::usage::Rates;
+
+fn rows() -> impl Iterator<Item = &'static str> {
+    include_str!("models.tsv").lines().filter(|line| !line.starts_with('#'))
+}
+
+pub(super) fn look_up(vendor: &str, model: &str) -> Option<ModelInfo> {
+    static CATALOG: LazyLock<HashMap<(&str, &str), ModelInfo>> =
+        LazyLock::new(|| rows().filter_map(parse).collect());
+    CATALOG.get(&(vendor, model)).copied()
+}
+
+fn parse(row: &str) -> Option<((&str, &str), ModelInfo)> {
+    let [spec, window, output, rates, thinking, takes] =
+        row.split('\t').collect::<Vec<_>>().try_into().ok()?;
+    let rates: Vec<f64> = rates.split(',').filter_map(|rate| rate.parse().ok()).collect();
+    let lists = |list: &str, name: &str| list.split(',').any(|listed| listed == name);
+    let efforts = EFFORTS
+        .iter()
+        .enumerate()
+        .map(|(index, name)| u8::from(lists(thinking, name)) << index)
+        .sum();
+    let info = ModelInfo {
+        context_window: Some(window.parse().ok()?),
+        max_output_tokens: Some(output.parse().ok()?),
+        rates: <[f64; 4]>::try_from(rates).ok().map(|[input, output, read, write]| {
+            Rates::per_million(input, output).cache_read(read).cache_write(write)
+        }),
+        reasoning: Some(match efforts {
+            _ if thinking == "budget" => Reasoning::Budget,
+            0 => Reasoning::Unsupported,
+            _ => Reasoning::Levels,
+        }),
+        efforts: (efforts != 0).then_some(efforts),
+        reads_images: Some(lists(takes, "images")),
+        takes_temperature: Some(lists(takes, "temperature")),
+    };
+    Some((split_spec(spec)?, info))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Thinking;
+
+    #[test]
+    fn every_row_parses() {
+        assert_eq!(rows().filter(|row| parse(row).is_none()).collect::<Vec<_>>(), [""; 0]);
+        assert!(rows().count() > 100);
+    }
+
+    #[test]
+    fn both_glm_models_have_a_window_rates_and_levels() {
+        for model in ["@cf/zai-org/glm-5.3", "@cf/zai-org/glm-5.3-flash"] {
+            let info = look_up("cloudflare", model).unwrap();
+            assert!(
+                info.context_window > Some(100_000)
+                    && info.max_output_tokens.is_some()
+                    && info.rates.is_some()
+            );
+            let efforts =
+                [Thinking::Off, Thinking::Medium, Thinking::XHigh].map(|level| info.effort(level));
+            assert_eq!(efforts, ["low", "high", "max"]);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Facts about one model.
+
+use crate::model::Thinking;
+use crate::usage::Rates;
+
+/// What is known about a model. Anything may be left out: without rates its cost is unknown, and
+/// without a window its history is compacted only when the provider refuses it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[must_use]
+pub struct ModelInfo {
+    pub(crate) context_window: Option<u64>,
+    pub(crate) max_output_tokens: Option<u64>,
+    pub(crate) rates: Option<Rates>,
+    pub(crate) reasoning: Option<Reasoning>,
+    /// The levels that it has, as bits in the order of `EFFORTS`.
+    pub(super) efforts: Option<u8>,
+    pub(super) reads_images: Option<bool>,
+    pub(super) takes_temperature: Option<bool>,
+}
+
+/// How a model is told how hard to think.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reasoning {
+    /// It does not think, so no level is sent.
+    Unsupported,
+    /// By a named level. This is assumed of a model that nothing is known about.
+    Levels,
+    /// By a number of tokens, as older Claude and Gemini models are.
+    Budget,
+}
+
+/// The levels as providers name them, lowest first.
+pub(super) const EFFORTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+
+impl ModelInfo {
+    /// Nothing known.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets how many tokens a request and its answer may have together.
+    pub fn context_window(self, tokens: u64) -> Self {
+        Self { context_window: Some(tokens), ..self }
+    }
+
+    /// Sets the longest answer that the model can give.
+    pub fn max_output_tokens(self, tokens: u64) -> Self {
+        Self { max_output_tokens: Some(tokens), ..self }
+    }
+
+    /// Sets its prices.
+    pub fn rates(self, rates: Rates) -> Self {
+        Self { rates: Some(rates), ..self }
+    }
+
+    /// Sets how it takes a thinking level.
+    pub fn reasoning(self, reasoning: Reasoning) -> Self {
+        Self { reasoning: Some(reasoning), ..self }
+    }
+
+    /// Sets whether it reads images. One that does not gets a note in their place.
+    pub fn reads_images(self, reads_images: bool) -> Self {
+        Self { reads_images: Some(reads_images), ..self }
+    }
+
+    pub(super) fn or(self, other: Self) -> Self {
+        Self {
+            context_window: self.context_window.or(other.context_window),
+            max_output_tokens: self.max_output_tokens.or(other.max_output_tokens),
+            rates: self.rates.or(other.rates),
+            reasoning: self.reasoning.or(other.reasoning),
+            efforts: self.efforts.or(other.efforts),
+            reads_images: self.reads_images.or(other.reads_images),
+            takes_temperature: self.takes_temperature.or(other.takes_temperature),
+        }
+    }
+
+    /// The provider's name for `level`, or for the next one up that the model has, or its highest.
+    pub(super) fn effort(&self, level: Thinking) -> &'static str {
+        let wanted = level as usize;
+        let mut offered = (0..EFFORTS.len())
+            .filter(|index| self.efforts.is_none_or(|bits| bits & (1 << index) != 0));
+        EFFORTS[offered
+            .clone()
+            .find(|index| *index >= wanted)
+            .or_else(|| offered.next_back())
+            .unwrap_or(wanted)]
+    }
+}

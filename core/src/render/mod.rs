@@ -1,0 +1,148 @@
+//! Runs an agent function once, and holds what its hooks declared.
+
+mod call_context;
+mod contexts;
+mod environment;
+mod frame;
+mod scope;
+
+use std::sync::Arc;
+
+use generational_box::{Owner, SyncStorage};
+
+pub use call_context::CallContext;
+pub(crate) use call_context::Steps;
+pub use contexts::Context;
+pub(crate) use contexts::Contexts;
+pub(crate) use environment::{Dispatch, Environment, State};
+pub use frame::Frame;
+pub(crate) use frame::{Declarations, Place};
+pub use scope::WriteError;
+pub(crate) use scope::{Effect, Scope, ScopeHandle};
+
+use crate::agent::Agent;
+use crate::error::{Error, ErrorKind, contain};
+use crate::failure::Failure;
+use crate::hooks::Callbacks;
+use crate::model::Model;
+use crate::provider::ToolDefinition;
+use crate::tool::Definition;
+
+/// One render's result. Dropping it closes its setters and writers.
+pub(crate) struct Render {
+    pub(crate) prompt: String,
+    pub(crate) model: Model,
+    pub(crate) tools: Vec<Definition>,
+    pub(crate) callbacks: Callbacks,
+    pub(crate) data_parts: Vec<(String, Place)>,
+    pub(crate) scope: Arc<Scope>,
+    pub(crate) environment: Arc<Environment>,
+    _handles: Owner<SyncStorage>,
+}
+
+impl Render {
+    pub(crate) fn of(
+        agent: &Agent,
+        environment: Environment,
+        state: Arc<State>,
+    ) -> Result<Self, Error> {
+        // A type that changed under stored data is caught here, where no unwinding is needed.
+        agent.read_initial_data(&environment.initial_data)?;
+
+        let (handles, scope, environment) =
+            (Owner::default(), Arc::new(Scope::default()), Arc::new(environment));
+        let handle = ScopeHandle::new(&handles, scope.clone());
+        let declarations = Declarations::new(environment.clone(), state, scope.clone(), handle);
+        let (returned, declared) = Frame::lend(declarations, |frame| {
+            contain(ErrorKind::Render, "it", || (agent.render)(frame))
+        });
+
+        let Declarations {
+            model, tools, instructions, callbacks, data_parts, mut problems, ..
+        } = declared;
+        match &returned {
+            Err(error) => problems.push(error.to_string()),
+            Ok(_) if model.is_none() => problems.push("it did not call `use_model`".into()),
+            Ok(_) => {}
+        }
+        let (Ok(returned), Some((model, _)), true) = (returned, model, problems.is_empty()) else {
+            return Err(failed(agent, &problems.join("; ")));
+        };
+        let sections: Vec<_> = [returned]
+            .into_iter()
+            .chain(instructions)
+            .filter(|text| !text.trim().is_empty())
+            .collect();
+        scope.open();
+        Ok(Self {
+            prompt: sections.join("\n\n"),
+            model,
+            tools: tools.into_iter().map(|(tool, _)| tool).collect(),
+            callbacks,
+            data_parts,
+            scope,
+            environment,
+            _handles: handles,
+        })
+    }
+
+    pub(crate) fn tool(&self, name: &str) -> Result<&Definition, Failure> {
+        self.tools.iter().find(|tool| tool.name == name).ok_or_else(|| {
+            let offered: Vec<_> = self.tools.iter().map(|tool| tool.name.as_str()).collect();
+            Failure::message(format!("there is no tool named {name:?}; the tools are {offered:?}"))
+        })
+    }
+
+    /// The tools as a provider needs them, which is when their schemas are first built.
+    pub(crate) fn tool_definitions(&self) -> Result<Vec<ToolDefinition>, Error> {
+        let define = |tool: &Definition| {
+            let unusable = |problem| {
+                Error::new(
+                    ErrorKind::Render,
+                    format!("the tool {:?} cannot be offered: {problem}", tool.name),
+                )
+            };
+            tool.output.map(|schema| schema()).transpose().map_err(unusable)?;
+            let schema = (tool.input)().map_err(unusable)?;
+            Ok(ToolDefinition {
+                name: tool.name.clone(),
+                description: tool.description.clone(),
+                schema,
+            })
+        };
+        contain(ErrorKind::Render, "building a tool's schema", || {
+            self.tools.iter().map(define).collect()
+        })?
+    }
+
+    /// Clients rely on a response's data parts staying the same from one render to the next.
+    pub(crate) fn check_data_parts(
+        &self,
+        agent: &Agent,
+        earlier: &[(String, Place)],
+    ) -> Result<(), Error> {
+        let only_in = |these: &[(String, Place)], those: &[(String, Place)]| {
+            these.iter().find(|(name, _)| those.iter().all(|(other, _)| other != name)).cloned()
+        };
+        match only_in(&self.data_parts, earlier).or_else(|| only_in(earlier, &self.data_parts)) {
+            Some((name, place)) => Err(failed(
+                agent,
+                &format!("`use_data_writer` at {place} declares {name:?} in some renders only"),
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Drop for Render {
+    fn drop(&mut self) {
+        self.scope.close();
+    }
+}
+
+fn failed(agent: &Agent, problems: &str) -> Error {
+    Error::new(
+        ErrorKind::Render,
+        format!("the agent {:?} could not render: {problems}", agent.name),
+    )
+}

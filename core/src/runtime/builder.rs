@@ -1,0 +1,129 @@
+//! Describes a runtime, and starts it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::feed::Feeds;
+use super::registry::Registry;
+use super::shared::{Settings, Shared};
+use super::{Ownership, Retry, Runtime};
+use crate::agent::Agent;
+use crate::error::{Error, ErrorKind};
+use crate::provider::{Provider, Providers};
+use crate::render::Contexts;
+use crate::store::Sqlite;
+
+/// The agents, providers, database and limits of a [`Runtime`].
+#[derive(Default)]
+#[must_use]
+pub struct RuntimeBuilder {
+    agents: Vec<Agent>,
+    providers: Providers,
+    contexts: Contexts,
+    database: Option<PathBuf>,
+    settings: Settings,
+}
+
+impl RuntimeBuilder {
+    /// Registers an agent, so that it takes messages and its unfinished work is resumed.
+    pub fn agent(mut self, agent: Agent) -> Self {
+        self.agents.push(agent);
+        self
+    }
+
+    /// Registers a provider under its name, in place of any other of that name.
+    pub fn provider(mut self, provider: impl Provider) -> Self {
+        self.providers.register(provider);
+        self
+    }
+
+    /// Shares a value, such as a pool or a client, with every agent. There is one for each type.
+    pub fn context<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.contexts.insert(value);
+        self
+    }
+
+    /// Keeps conversations in this SQLite file, which is created if it is not there. Without a
+    /// file they are kept in memory.
+    pub fn database(mut self, path: impl AsRef<Path>) -> Self {
+        self.database = Some(path.as_ref().into());
+        self
+    }
+
+    /// Sets how many messages may wait in one conversation, by default 1,000.
+    pub fn max_queued_messages(mut self, messages: usize) -> Self {
+        self.settings.max_queued = messages.max(1);
+        self
+    }
+
+    /// Sets how many tools of one batch run at a time, by default 16.
+    pub fn max_parallel_tools(mut self, tools: usize) -> Self {
+        self.settings.max_parallel_tools = NonZeroUsize::new(tools).unwrap_or(NonZeroUsize::MIN);
+        self
+    }
+
+    /// Sets how failed model calls are retried.
+    pub fn retry(mut self, retry: Retry) -> Self {
+        self.settings.retry = retry;
+        self
+    }
+
+    /// Sets how long [`Runtime::shutdown`] waits for running steps, by default 20 seconds.
+    pub fn shutdown_grace(mut self, grace: Duration) -> Self {
+        self.settings.shutdown_grace = grace;
+        self
+    }
+
+    /// Opens the database, and resumes all its unfinished work on the current Tokio runtime.
+    pub async fn start(self) -> Result<Runtime, Error> {
+        let misconfigured = |text: String| Error::new(ErrorKind::Config, text);
+        let executor = tokio::runtime::Handle::try_current()
+            .map_err(|error| misconfigured(error.to_string()))?;
+        let mut agents = BTreeMap::new();
+        for agent in self.agents {
+            if let Some(Agent { name, .. }) = agents.insert(agent.name.clone(), agent) {
+                return Err(misconfigured(format!(
+                    "two agents are named {name:?}; rename one with `#[agent(name = \"..\")]`"
+                )));
+            }
+        }
+        if self.database.as_ref().is_some_and(|path| {
+            path.as_os_str().is_empty() || path.to_string_lossy().contains("://")
+        }) {
+            return Err(misconfigured("the database must be the path of a SQLite file".into()));
+        }
+        let runtime = Runtime(Arc::new(Ownership(Arc::new(Shared {
+            agents,
+            providers: self.providers.with_built_ins(),
+            contexts: self.contexts,
+            settings: self.settings,
+            store: Arc::new(Sqlite::open(self.database).await?),
+            registry: Registry::new(),
+            feeds: Feeds::default(),
+            executor,
+            tasks: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+            halted: CancellationToken::new(),
+        }))));
+        for address in runtime.shared().store.busy().await? {
+            runtime.shared().wake(&address, None);
+        }
+        Ok(runtime)
+    }
+}
+
+impl fmt::Debug for RuntimeBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RuntimeBuilder")
+            .field("agents", &self.agents)
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,83 @@
+//! Takes messages and aborts.
+
+use super::{Driver, Halt};
+use crate::error::{Error, ErrorKind};
+use crate::ids::{Receipt, Seq};
+use crate::message::Message;
+use crate::runtime::command::{Admission, Command, Condition};
+
+impl Driver<'_> {
+    /// Only those that wait now, so that a flood of them cannot hold up the work.
+    pub(super) async fn obey_waiting_commands(&mut self) -> Result<(), Halt> {
+        for _ in 0..self.mailbox.len() {
+            if let Ok(command) = self.mailbox.try_recv() {
+                self.obey(command).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn obey(&mut self, command: Command) -> Result<(), Halt> {
+        match command {
+            Command::Abort(reply) if self.journal.fold().is_busy() => {
+                return Err(Halt::Abort(reply));
+            }
+            Command::Abort(reply) => self.journal.reply_when_stored(reply, Ok(false)),
+            Command::Admit(admission, reply) => {
+                let answer = self.admit(*admission).await;
+                self.journal.reply_when_stored(reply, answer);
+            }
+        }
+        Ok(())
+    }
+
+    async fn admit(
+        &mut self,
+        Admission { message, initial_data, condition }: Admission,
+    ) -> Result<Receipt, Error> {
+        let exists = self.journal.exists();
+        if matches!(&condition, Condition::MustContinue(uid) if !exists || *uid != self.journal.uid().to_string())
+        {
+            return Err(Error::public(
+                ErrorKind::NotFound,
+                "there is no conversation with that uid at this address",
+            ));
+        }
+        // Before the other checks, so that a retry of a send that succeeded never fails.
+        if let Some(earlier) = self.earlier_copy(&message).await? {
+            return Ok(Receipt { submission_id: self.submission_id(earlier), deduplicated: true });
+        }
+        if exists && matches!(condition, Condition::MustCreate) {
+            return Err(Error::public(ErrorKind::AlreadyExists, "the conversation exists already"));
+        }
+        let limit = self.shared.settings.max_queued;
+        if self.journal.fold().queue.len() >= limit {
+            return Err(Error::public(
+                ErrorKind::QueueFull,
+                format!("the conversation has {limit} messages waiting already"),
+            ));
+        }
+        let creating_with = if exists {
+            None
+        } else {
+            let data = initial_data.map_err(|problem| {
+                Error::invalid(format!("the initial data cannot be stored: {problem}"))
+            })?;
+            self.shared.agent(&self.address.agent)?.check_initial_data(&data)?;
+            Some(data)
+        };
+        let submission = self.journal.admit(message, creating_with);
+        Ok(Receipt { submission_id: self.submission_id(submission), deduplicated: false })
+    }
+
+    async fn earlier_copy(&mut self, message: &Message) -> Result<Option<Seq>, Error> {
+        let Some(key) = &message.idempotency_key else { return Ok(None) };
+        match self.journal.admitted_with_key(key).await? {
+            Some((_, earlier)) if earlier != *message => Err(Error::public(
+                ErrorKind::Conflict,
+                format!("the idempotency key {key:?} was used for a different message"),
+            )),
+            found => Ok(found.map(|(submission, _)| submission)),
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! One model call: a fresh render, the request, and the answer as it streams in.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{Driver, Halt};
+use crate::conversation::{CallOutcome, Origin, Phase, Record, Stop, ToolStamp};
+use crate::provider::{Fragment, Output, ProviderError, Request, Severity, ToolDefinition};
+use crate::time::Timestamp;
+
+/// The first text is stored at once. After that, what comes within this time shares a commit.
+const COALESCING_TIME: Duration = Duration::from_millis(60);
+
+impl Driver<'_> {
+    pub(super) async fn call_model(&mut self) -> Result<(), Halt> {
+        self.may_begin()?;
+        let response = self.response()?;
+        let (model, delivery) = (response.model.clone(), response.delivery.clone());
+        let (provider, info) = self.shared.providers.resolve(model.spec()).map_err(Halt::Fail)?;
+        let render = self.render_for(delivery)?;
+        let tools = render.tool_definitions().map_err(Halt::Fail)?;
+        let (system, asked) = (std::mem::take(&mut render.prompt), render.model.spec.clone());
+        self.stage_call(model.spec(), asked, &system, &tools)?;
+
+        let span = tracing::info_span!(
+            "chat",
+            gen_ai.request.model = model.spec(),
+            gen_ai.conversation.id = &*self.address.id
+        );
+        let (rates, output) = (info.rates, Output::new());
+        let request = Request {
+            model,
+            info,
+            system,
+            turns: self.journal.fold().transcript.turns().to_vec(),
+            tools,
+        };
+        let mut call = self.start(span, provider.call(request, output.clone())).await?;
+        let mut next_commit = Instant::now();
+        let ended = loop {
+            let has_output = async {
+                output.has_grown().await;
+                if next_commit > Instant::now() {
+                    tokio::time::sleep_until(next_commit).await;
+                }
+            };
+            let progress = async {
+                tokio::select! {
+                    biased;
+                    ended = &mut call => Some(ended),
+                    () = has_output => None,
+                }
+            };
+            if let Some(ended) = self.supervise(progress).await? {
+                break ended.map_err(|_| Halt::Quit)?;
+            }
+            if self.stage_output(output.take_until_first_call(), None)? {
+                next_commit = Instant::now() + COALESCING_TIME;
+            }
+        };
+
+        let (rest, usage) = output.finish();
+        let (response, usage) =
+            (self.response()?.id, usage.map(|usage| usage.priced(rates)).unwrap_or_default());
+        let (outcome, result) = match ended.map(Stop::from) {
+            Ok(stop) => {
+                self.stage_output(rest, Some(&stop))?;
+                (CallOutcome::Answered(stop), Ok(()))
+            }
+            Err(error) => self.after_failure(error)?,
+        };
+        self.journal.stage(Record::CallEnded { response, outcome, usage });
+        result
+    }
+
+    /// Records the call, after the signals that tell the model what is new in it.
+    fn stage_call(
+        &mut self,
+        model: &str,
+        asked: String,
+        prompt: &str,
+        tools: &[ToolDefinition],
+    ) -> Result<(), Halt> {
+        let response = self.response()?.id;
+        let tools: Vec<_> = tools.iter().map(ToolStamp::of).collect();
+        let before = self.journal.fold().surface.as_ref();
+        let signals = before.map(|before| before.announcements(prompt, &tools)).unwrap_or_default();
+        let called = Record::Called {
+            response,
+            model: model.into(),
+            asked: (asked != model).then_some(asked),
+            prompt: before.is_none_or(|before| before.prompt != prompt).then(|| prompt.into()),
+            tools: before.is_none_or(|before| before.tools != tools).then_some(tools),
+        };
+        self.journal.stage_all(signals.into_iter().map(|signal| Record::Signal {
+            response,
+            signal,
+            origin: Origin::Runtime,
+        }));
+        self.journal.stage(called);
+        Ok(())
+    }
+
+    /// Returns whether there was any.
+    fn stage_output(
+        &mut self,
+        fragments: Vec<Fragment>,
+        stop: Option<&Stop>,
+    ) -> Result<bool, Halt> {
+        let pieces = self.journal.fold().pieces(fragments, stop, self.journal.head());
+        let has_output = !pieces.is_empty();
+        if has_output {
+            self.journal.stage(Record::Output { response: self.response()?.id, pieces });
+        }
+        Ok(has_output)
+    }
+
+    fn after_failure(&self, error: ProviderError) -> Result<(CallOutcome, Result<(), Halt>), Halt> {
+        let response = self.response()?;
+        let delay = (error.severity == Severity::Transient)
+            .then(|| self.shared.settings.retry.delay(response.repeats, error.retry_after))
+            .flatten();
+        let cause = error.to_string();
+        let Some(delay) = delay else {
+            return Ok((
+                CallOutcome::Abandoned { cause },
+                Err(Halt::Fail(error.into_error(response.model.spec()))),
+            ));
+        };
+        tracing::warn!(address = %self.address, %error, ?delay, "a model call will be retried");
+        let superseded =
+            matches!(&response.phase, Phase::Calling { pieces, .. } if !pieces.is_empty());
+        Ok((
+            CallOutcome::Repeated { cause, not_before: Timestamp::now().plus(delay), superseded },
+            Ok(()),
+        ))
+    }
+}

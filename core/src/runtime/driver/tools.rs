@@ -1,0 +1,120 @@
+//! Runs one batch of tool calls.
+
+use std::collections::VecDeque;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::time::Instant;
+
+use super::{Driver, Halt};
+use crate::conversation::{Batch, Call, Phase, Record, ToolOutcome};
+use crate::failure::Failure;
+use crate::render::{CallContext, Render};
+use crate::time::millis;
+use crate::tool::{AfterInterruption, Definition, ToolContext};
+
+impl Driver<'_> {
+    pub(super) async fn run_tools(&mut self) -> Result<(), Halt> {
+        self.may_begin()?;
+        let scope = self.current_render()?.scope.clone();
+        let (mut waiting, refused) = self.sort_calls()?;
+        self.journal.stage(Record::BatchStarted);
+        self.journal.stage_all(refused);
+
+        let mut running = FuturesUnordered::new();
+        let mut held_back = Vec::new();
+        loop {
+            while running.len() < self.shared.settings.max_parallel_tools.get()
+                && let Some(run) = waiting.pop_front()
+            {
+                running.push(self.start(run.span(), run.finish()).await?);
+            }
+            if running.is_empty() {
+                break;
+            }
+            let Some(Ok(result)) = self.supervise(running.next()).await? else {
+                return Err(Halt::Quit);
+            };
+            // A result that outlived a crash without the state behind it would be a lie.
+            if scope.has_written_state() {
+                held_back.push(result);
+            } else {
+                self.journal.stage(result);
+            }
+        }
+        self.commit_render();
+        self.journal.stage_all(held_back);
+        Ok(())
+    }
+
+    /// The calls to run, and the results of those that must not.
+    fn sort_calls(&self) -> Result<(VecDeque<Run>, Vec<Record>), Halt> {
+        let response = self.response()?;
+        let (mut runs, mut refused) = (VecDeque::new(), Vec::new());
+        let (Phase::Tools(batch), Some(render)) = (&response.phase, &self.render) else {
+            return Ok((runs, refused));
+        };
+        for (index, call) in batch.open_calls() {
+            match tool_for(call, batch, render) {
+                Err(failure) => refused.push(Record::ToolResult {
+                    call: call.id.clone(),
+                    outcome: failure.into(),
+                    millis: 0,
+                }),
+                Ok(tool) => {
+                    let key = format!(
+                        "{}_tool{}",
+                        self.submission_id(response.id),
+                        response.so_far.tool_calls.len() + index
+                    );
+                    let steps = (tool.after_interruption == AfterInterruption::RunAgain)
+                        .then(|| response.steps.clone());
+                    let cx = ToolContext::new(CallContext::new(render, key, steps), &call.id);
+                    runs.push_back(Run { tool: tool.clone(), call: call.clone(), cx });
+                }
+            }
+        }
+        Ok((runs, refused))
+    }
+}
+
+fn tool_for<'a>(call: &Call, batch: &Batch, render: &'a Render) -> Result<&'a Definition, Failure> {
+    let tool = render.tool(&call.name);
+    let may_run_again =
+        tool.as_ref().is_ok_and(|tool| tool.after_interruption == AfterInterruption::RunAgain);
+    match &call.defect {
+        _ if batch.has_started && !may_run_again => Err(Failure::interrupted()),
+        Some(defect) => tool.and(Err(Failure::message(defect))),
+        None => tool,
+    }
+}
+
+struct Run {
+    tool: Definition,
+    call: Call,
+    cx: ToolContext,
+}
+
+impl Run {
+    fn span(&self) -> tracing::Span {
+        tracing::info_span!(
+            "execute_tool",
+            gen_ai.tool.name = self.tool.name,
+            gen_ai.tool.call.id = self.call.id,
+            gen_ai.conversation.id = self.cx.conversation_id(),
+        )
+    }
+
+    async fn finish(self) -> Record {
+        let started = Instant::now();
+        let outcome = match self.tool.call(self.call.input, self.cx.clone()).await {
+            Ok(output) if self.cx.ends_response() => ToolOutcome::FinalOutput(output),
+            Ok(output) => ToolOutcome::Output(output),
+            Err(failure) => {
+                tracing::warn!(%failure, "a tool failed");
+                failure.into()
+            }
+        };
+        Record::ToolResult { call: self.call.id, outcome, millis: millis(started.elapsed()) }
+    }
+}

@@ -1,0 +1,92 @@
+//! Runs conversations: one task for each that has work, and handles for those who call them.
+
+mod builder;
+mod command;
+mod driver;
+mod events;
+mod feed;
+mod handle;
+mod journal;
+mod reader;
+mod registry;
+mod retry;
+mod shared;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use builder::RuntimeBuilder;
+pub(crate) use command::Admission;
+#[cfg(feature = "server")]
+pub(crate) use command::Condition;
+pub use events::Events;
+pub use handle::Conversation;
+pub(crate) use reader::Reader;
+pub use retry::Retry;
+use shared::Shared;
+
+use crate::agent::Agent;
+use crate::ids::Address;
+
+/// Runs agents on one database. Clones share it, and two runtimes share nothing.
+///
+/// Dropping the last clone, and the last [`Conversation`], stops all work as a crash would. Prefer
+/// [`shutdown`](Self::shutdown).
+#[derive(Clone)]
+pub struct Runtime(Arc<Ownership>);
+
+/// Conversations' tasks hold `Shared` too, so only this can tell when callers have let go.
+struct Ownership(Arc<Shared>);
+
+impl Drop for Ownership {
+    fn drop(&mut self) {
+        self.0.stopping.cancel();
+        self.0.halted.cancel();
+        self.0.store.close();
+    }
+}
+
+impl Runtime {
+    /// Starts to describe a runtime.
+    pub fn builder() -> RuntimeBuilder {
+        RuntimeBuilder::default()
+    }
+
+    /// A handle to the conversation `id` of `agent`. The id is any text that is not blank, and the
+    /// conversation exists from its first message on.
+    pub fn conversation(&self, agent: Agent, id: impl Into<String>) -> Conversation {
+        Conversation::new(self.clone(), Address { agent: agent.name, id: id.into().into() })
+    }
+
+    /// Refuses new messages, lets the tools, hooks and model calls under way finish, and closes the
+    /// database. The next runtime on that database goes on from there.
+    ///
+    /// What is still running after the [grace period](RuntimeBuilder::shutdown_grace) is cancelled,
+    /// and recovered as after a crash. Readers that are still waiting get an error.
+    pub async fn shutdown(&self) {
+        let shared = self.shared().clone();
+        shared.stopping.cancel();
+        shared.tasks.close();
+        let _ = tokio::time::timeout(shared.settings.shutdown_grace, shared.tasks.wait()).await;
+        shared.halted.cancel();
+        shared.tasks.wait().await;
+        let _ = tokio::task::spawn_blocking(move || shared.store.close()).await;
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn check_registered(&self, agent: &Agent) -> Result<(), crate::Error> {
+        self.shared().agent(agent.name()).map(drop)
+    }
+
+    fn shared(&self) -> &Arc<Shared> {
+        &self.0.0
+    }
+}
+
+impl fmt::Debug for Runtime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Runtime")
+            .field("agents", &self.shared().agents.keys())
+            .finish_non_exhaustive()
+    }
+}

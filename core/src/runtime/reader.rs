@@ -1,0 +1,112 @@
+//! The reading end of one log. It sees only what is durable.
+
+use std::sync::Arc;
+
+use super::Runtime;
+use super::feed::Feed;
+use crate::conversation::Commit;
+use crate::error::Error;
+use crate::ids::{Address, Seq, SubmissionId, Uid};
+use crate::store::LogId;
+use crate::view::History;
+
+const REPLAY_PAGE: usize = 512;
+
+pub(crate) struct Reader {
+    runtime: Runtime,
+    feed: Arc<Feed>,
+    log: LogId,
+}
+
+impl Reader {
+    /// `None` if the conversation has never had a message.
+    pub(crate) async fn open(runtime: &Runtime, address: &Address) -> Result<Option<Self>, Error> {
+        let feed = runtime.shared().feeds.get(address);
+        if feed.head().is_none()
+            && let Some((log, head)) = runtime.shared().store.find(address).await?
+        {
+            feed.publish(log, head, &[]);
+        }
+        Ok(feed.head().map(|(log, _)| Self { runtime: runtime.clone(), feed, log }))
+    }
+
+    pub(crate) fn uid(&self) -> Uid {
+        self.log.uid
+    }
+
+    pub(crate) fn head(&self) -> Seq {
+        self.feed.head().map_or(Seq::BEFORE_FIRST, |(_, head)| head)
+    }
+
+    /// At most `limit` of the commits after `after`.
+    pub(crate) async fn page(&self, after: Seq, limit: usize) -> Result<Vec<Arc<Commit>>, Error> {
+        if after >= self.head() {
+            return Ok(Vec::new());
+        }
+        if let Some(mut recent) = self.feed.recent(after) {
+            recent.truncate(limit);
+            return Ok(recent);
+        }
+        let commits = self.runtime.shared().store.read(self.log, after, limit).await?;
+        // The writer may not have told the feed yet, and an offset must never be past the head.
+        if let Some(last) = commits.last().filter(|last| last.seq > self.head()) {
+            self.feed.publish(self.log, last.seq, &[]);
+        }
+        Ok(commits.into_iter().map(Arc::new).collect())
+    }
+
+    /// The commit that admitted `submission`, if it is one of this conversation.
+    pub(crate) async fn admission(
+        &self,
+        submission: SubmissionId,
+    ) -> Result<Option<Arc<Commit>>, Error> {
+        let commit = self.page(submission.seq.previous(), 1).await?.pop();
+        Ok(commit.filter(|commit| {
+            submission.uid == self.uid()
+                && commit.seq == submission.seq
+                && commit.admitted().is_some()
+        }))
+    }
+
+    /// Waits until there is a commit after `seq`.
+    pub(crate) async fn passes(&self, seq: Seq) -> Result<(), Error> {
+        tokio::select! {
+            biased;
+            () = self.feed.passes(seq) => Ok(()),
+            () = self.runtime.shared().halted.cancelled() => Err(Error::shutting_down()),
+        }
+    }
+
+    pub(crate) async fn replay(
+        &self,
+        mut after: Seq,
+        through: Seq,
+        mut visit: impl FnMut(&Commit),
+    ) -> Result<(), Error> {
+        while after < through {
+            let page = self.page(after, REPLAY_PAGE).await?;
+            after = page.last().map_or(through, |last| last.seq);
+            page.iter().take_while(|commit| commit.seq <= through).for_each(|commit| visit(commit));
+        }
+        Ok(())
+    }
+
+    /// What clients see of the commits in `after + 1 ..= through`.
+    pub(crate) async fn history(&self, after: Seq, through: Seq) -> Result<History, Error> {
+        let mut history = History::default();
+        self.replay(after, through, |commit| history.apply(self.uid(), commit)).await?;
+        Ok(history)
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) async fn attachment(
+        &self,
+        id: crate::ids::FileId,
+    ) -> Result<Option<crate::Attachment>, Error> {
+        let Some(commit) = self.admission(id.message).await? else { return Ok(None) };
+        let files = self.runtime.shared().store.files(self.log, commit.seq).await?;
+        Ok(commit
+            .admitted()
+            .and_then(|message| message.join(&files).attachments.into_iter().nth(id.position)))
+    }
+}

@@ -1,0 +1,97 @@
+//! What all the conversations of a runtime have in common.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::command::{Admission, Command, Reply};
+use super::feed::Feeds;
+use super::registry::Registry;
+use super::{Retry, driver};
+use crate::agent::Agent;
+use crate::error::{Error, ErrorKind};
+use crate::ids::{Address, Receipt};
+use crate::provider::Providers;
+use crate::render::Contexts;
+use crate::store::Store;
+
+pub(super) struct Shared {
+    pub(super) agents: BTreeMap<Arc<str>, Agent>,
+    pub(super) providers: Providers,
+    pub(super) contexts: Contexts,
+    pub(super) settings: Settings,
+    pub(super) store: Arc<dyn Store>,
+    pub(super) registry: Registry,
+    pub(super) feeds: Feeds,
+    pub(super) executor: tokio::runtime::Handle,
+    pub(super) tasks: TaskTracker,
+    /// No new step starts.
+    pub(super) stopping: CancellationToken,
+    /// Running steps are cancelled too.
+    pub(super) halted: CancellationToken,
+}
+
+#[derive(Debug)]
+pub(super) struct Settings {
+    pub(super) max_queued: usize,
+    pub(super) max_parallel_tools: NonZeroUsize,
+    pub(super) retry: Retry,
+    pub(super) shutdown_grace: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            max_queued: 1000,
+            max_parallel_tools: NonZeroUsize::new(16).unwrap_or(NonZeroUsize::MIN),
+            retry: Retry::new(),
+            shutdown_grace: Duration::from_secs(20),
+        }
+    }
+}
+
+impl Shared {
+    pub(super) fn agent(&self, name: &str) -> Result<&Agent, Error> {
+        self.agents.get(name).ok_or_else(|| {
+            Error::new(ErrorKind::Config, format!("the agent {name:?} is not registered; give it to `Runtime::builder().agent(..)`"))
+        })
+    }
+
+    pub(super) async fn admit(
+        self: &Arc<Self>,
+        address: &Address,
+        admission: Admission,
+    ) -> Result<Receipt, Error> {
+        self.agent(&address.agent)?;
+        if address.id.trim().is_empty() {
+            return Err(Error::invalid("a conversation's id cannot be blank"));
+        }
+        admission.message.check()?;
+        self.ask(address, |reply| Command::Admit(Box::new(admission), reply)).await
+    }
+
+    pub(super) async fn ask<T>(
+        self: &Arc<Self>,
+        address: &Address,
+        command: impl FnOnce(Reply<T>) -> Command,
+    ) -> Result<T, Error> {
+        if self.stopping.is_cancelled() {
+            return Err(Error::shutting_down());
+        }
+        let (reply, answer) = oneshot::channel();
+        self.wake(address, Some(command(reply)));
+        answer.await.unwrap_or_else(|_| Err(Error::shutting_down()))
+    }
+
+    /// Makes sure that the conversation has a task, and hands it the command.
+    pub(super) fn wake(self: &Arc<Self>, address: &Address, command: Option<Command>) {
+        if let Some(seat) = self.registry.deliver(address, command) {
+            self.tasks.spawn_on(driver::run(self.clone(), address.clone(), seat), &self.executor);
+        }
+    }
+}

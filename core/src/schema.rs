@@ -1,0 +1,115 @@
+//! JSON Schemas of Rust types, each generated and compiled once.
+
+use std::any::{TypeId, type_name};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use crate::digest::Digest;
+
+/// A type's schema, not yet built, so that a render costs nothing for it.
+pub(crate) type LazySchema = fn() -> Result<Arc<Schema>, String>;
+
+pub(crate) struct Schema {
+    pub(crate) json: Value,
+    pub(crate) digest: Digest,
+    validator: jsonschema::Validator,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Purpose {
+    ToolInput,
+    Read,
+    Written,
+}
+
+/// Enough to fix a call by, without filling the model's context.
+const MAX_PROBLEMS: usize = 50;
+
+impl Schema {
+    /// Always an object, because providers take nothing else.
+    pub(crate) fn of_tool_input<T: JsonSchema + 'static>() -> Result<Arc<Self>, String> {
+        Self::cached::<T>(Purpose::ToolInput)
+    }
+
+    pub(crate) fn of_read<T: JsonSchema + 'static>() -> Result<Arc<Self>, String> {
+        Self::cached::<T>(Purpose::Read)
+    }
+
+    pub(crate) fn of_written<T: JsonSchema + 'static>() -> Result<Arc<Self>, String> {
+        Self::cached::<T>(Purpose::Written)
+    }
+
+    fn cached<T: JsonSchema + 'static>(purpose: Purpose) -> Result<Arc<Self>, String> {
+        // A function of the type alone, so runtimes that share it cannot affect each other.
+        static CACHE: RwLock<BTreeMap<(TypeId, Purpose), Arc<Schema>>> =
+            RwLock::new(BTreeMap::new());
+
+        let key = (TypeId::of::<T>(), purpose);
+        if let Some(schema) = CACHE.read().get(&key) {
+            return Ok(schema.clone());
+        }
+        let settings = SchemaSettings::draft2020_12().with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        });
+        let settings =
+            if purpose == Purpose::Written { settings.for_serialize() } else { settings };
+        let generated = settings.into_generator().into_root_schema_for::<T>().to_value();
+        let schema = Self::compile(generated, purpose)
+            .map_err(|problem| format!("`{}` {problem}", type_name::<T>()))?;
+        Ok(CACHE.write().entry(key).or_insert(Arc::new(schema)).clone())
+    }
+
+    fn compile(mut json: Value, purpose: Purpose) -> Result<Self, String> {
+        if let Some(root) = json.as_object_mut() {
+            root.remove("title");
+        }
+        if purpose == Purpose::ToolInput {
+            if json["type"] == "null" || json == json!({}) {
+                json = json!({ "type": "object" });
+            }
+            let is_union = ["oneOf", "anyOf", "allOf"].iter().any(|key| json.get(key).is_some());
+            if json["type"] != "object" || is_union {
+                return Err("is not a plain JSON object, which providers require; make it a field of a struct".into());
+            }
+            if json.get("properties").is_none() {
+                json["properties"] = json!({});
+            }
+        }
+        let validator = jsonschema::draft202012::options()
+            .should_validate_formats(true)
+            .build(&json)
+            .map_err(|error| format!("has an invalid schema: {error}"))?;
+        Ok(Self { digest: Digest::of(&[json.to_string().as_bytes()]), json, validator })
+    }
+
+    /// Lists every problem, each with the path of its field.
+    pub(crate) fn check(&self, value: &Value) -> Result<(), String> {
+        if self.validator.is_valid(value) {
+            return Ok(());
+        }
+        let describe = |error: jsonschema::ValidationError<'_>| {
+            let quoted = error.instance().to_string();
+            let problem = if quoted.len() <= 80 {
+                error.to_string()
+            } else {
+                error.masked_with("the value").to_string()
+            };
+            match error.instance_path().as_str() {
+                "" => problem,
+                path => format!("{path}: {problem}"),
+            }
+        };
+        let mut errors = self.validator.iter_errors(value);
+        let mut problems: Vec<_> = errors.by_ref().take(MAX_PROBLEMS).map(describe).collect();
+        if let more @ 1.. = errors.count() {
+            problems.push(format!("and {more} more"));
+        }
+        Err(problems.join("; "))
+    }
+}

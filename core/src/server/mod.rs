@@ -1,0 +1,81 @@
+//! Serves an agent over HTTP in Flue's streaming protocol, so that `@flue/sdk` and `@flue/react`
+//! work with it unchanged.
+//!
+//! ```no_run
+//! use pothook::prelude::*;
+//! use pothook::server::{Access, AccessRequest, AgentRouter, Denial, Grant};
+//! # #[agent] fn support() { use_model("openai/gpt-5-mini"); }
+//! # async fn customer_of(_: &str) -> Option<String> { None }
+//! # async fn serve(runtime: Runtime) -> Result<(), Box<dyn std::error::Error>> {
+//!
+//! let access = Access::decide(async |request: AccessRequest| {
+//!     let token = request.bearer_token().ok_or(Denial::Unauthenticated)?;
+//!     let customer = customer_of(token).await.ok_or(Denial::Unauthenticated)?;
+//!     if request.conversation_id() != customer {
+//!         return Err(Denial::Forbidden);
+//!     }
+//!     Ok(Grant::new().initial_data(serde_json::json!({ "customer": customer })))
+//! });
+//! let app = axum::Router::new().nest("/agents/support", AgentRouter::new(&runtime, support(), access).build()?);
+//! axum::serve(tokio::net::TcpListener::bind("127.0.0.1:3000").await?, app).await?;
+//! # Ok(()) }
+//! ```
+
+mod access;
+mod guard;
+mod history;
+mod limits;
+mod problem;
+mod query;
+mod routes;
+mod send;
+mod updates;
+mod wire;
+
+use std::sync::Arc;
+
+pub use access::{Access, AccessRequest, Action, Denial, Grant};
+pub use limits::Limits;
+
+use crate::{Agent, Error, Runtime};
+
+/// Builds the routes of one agent, to be mounted anywhere in an axum application.
+#[derive(Debug)]
+#[must_use]
+pub struct AgentRouter {
+    runtime: Runtime,
+    agent: Agent,
+    access: Access,
+    limits: Limits,
+    accepts_signals: bool,
+}
+
+impl AgentRouter {
+    /// There is no default for `access`: decide who may do what, or say that anyone may.
+    pub fn new(runtime: &Runtime, agent: Agent, access: Access) -> Self {
+        Self {
+            runtime: runtime.clone(),
+            agent,
+            access,
+            limits: Limits::new(),
+            accepts_signals: false,
+        }
+    }
+
+    /// Lets callers send signals. Tools trust a signal's attributes, so turn this on only where
+    /// every caller is code of your own.
+    pub fn accept_signals(self) -> Self {
+        Self { accepts_signals: true, ..self }
+    }
+
+    /// Sets the limits on requests.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// The routes. It fails if the agent is not registered with the runtime.
+    pub fn build<S: Clone + Send + Sync + 'static>(self) -> Result<axum::Router<S>, Error> {
+        self.runtime.check_registered(&self.agent)?;
+        Ok(routes::router(Arc::new(self)))
+    }
+}

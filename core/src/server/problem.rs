@@ -1,0 +1,132 @@
+//! The error envelope.
+
+use axum::Json;
+use axum::http::header::{ALLOW, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderName, HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+
+use super::Denial;
+use crate::error::{Error, ErrorKind};
+use crate::ids::Uid;
+
+pub(super) struct Problem(Box<Inner>);
+
+struct Inner {
+    status: StatusCode,
+    body: Value,
+    headers: Vec<(HeaderName, HeaderValue)>,
+}
+
+impl Problem {
+    pub(super) fn new(status: StatusCode, kind: &str, message: &str) -> Self {
+        Self(Box::new(Inner {
+            status,
+            body: json!({ "type": kind, "message": message, "details": message }),
+            headers: Vec::new(),
+        }))
+    }
+
+    pub(super) fn invalid(message: impl AsRef<str>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "invalid_request", message.as_ref())
+    }
+
+    pub(super) fn no_conversation() -> Self {
+        Self::new(
+            StatusCode::NOT_FOUND,
+            "stream_not_found",
+            "the conversation has not had a message yet",
+        )
+    }
+
+    pub(super) fn method_not_allowed(allowed: &'static str) -> Self {
+        Self::new(
+            StatusCode::METHOD_NOT_ALLOWED,
+            "method_not_allowed",
+            &format!("this route takes {allowed}"),
+        )
+        .header(ALLOW, allowed)
+    }
+
+    pub(super) fn meta(mut self, meta: Value) -> Self {
+        self.0.body["meta"] = meta;
+        self
+    }
+
+    fn header(mut self, name: HeaderName, value: &'static str) -> Self {
+        self.0.headers.push((name, HeaderValue::from_static(value)));
+        self
+    }
+
+    /// The cause goes to the log alone, under a reference that the client can quote.
+    fn logged(status: StatusCode, kind: &str, error: &Error) -> Self {
+        let reference = format!("err_{}", Uid::random());
+        tracing::error!(%error, reference, "a request failed");
+        let mut problem = Self::new(status, kind, error.client_message());
+        problem.0.headers.extend(
+            HeaderValue::try_from(&reference)
+                .map(|value| (HeaderName::from_static("flue-error-ref"), value)),
+        );
+        problem.0.body["ref"] = reference.into();
+        problem
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let plain = |status, kind| Self::new(status, kind, error.client_message());
+        match error.kind() {
+            ErrorKind::InvalidInput => plain(StatusCode::BAD_REQUEST, "invalid_request"),
+            ErrorKind::NotFound => plain(StatusCode::NOT_FOUND, "agent_instance_not_found"),
+            ErrorKind::AlreadyExists => plain(StatusCode::CONFLICT, "agent_instance_exists"),
+            ErrorKind::Conflict => plain(StatusCode::CONFLICT, "submission_conflict"),
+            ErrorKind::QueueFull => {
+                plain(StatusCode::TOO_MANY_REQUESTS, "queue_full").header(RETRY_AFTER, "1")
+            }
+            ErrorKind::ShuttingDown => {
+                plain(StatusCode::SERVICE_UNAVAILABLE, "runtime_unavailable")
+                    .header(RETRY_AFTER, "1")
+            }
+            ErrorKind::DatabaseFull | ErrorKind::DatabaseLocked | ErrorKind::Database => {
+                Self::logged(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    "conversation_stream_store_failure",
+                    &error,
+                )
+                .header(RETRY_AFTER, "1")
+            }
+            _ => Self::logged(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", &error),
+        }
+    }
+}
+
+impl From<Denial> for Problem {
+    fn from(denial: Denial) -> Self {
+        match denial {
+            Denial::Unauthenticated => {
+                Self::new(StatusCode::UNAUTHORIZED, "unauthorized", "sign in first")
+                    .header(WWW_AUTHENTICATE, "Bearer")
+            }
+            Denial::Forbidden => Self::new(
+                StatusCode::FORBIDDEN,
+                "forbidden",
+                "you may not do that in this conversation",
+            ),
+            Denial::Unavailable => Self::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "runtime_unavailable",
+                "access cannot be checked now",
+            )
+            .header(RETRY_AFTER, "1"),
+        }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let Inner { status, body, headers } = *self.0;
+        let mut response = (status, Json(json!({ "error": body }))).into_response();
+        response.headers_mut().extend(headers);
+        response
+    }
+}

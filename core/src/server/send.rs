@@ -1,0 +1,231 @@
+//! `POST /:id`.
+
+use std::collections::BTreeMap;
+
+use axum::body::Body;
+use axum::extract::OriginalUri;
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, HOST, LOCATION};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::guard::Granted;
+use super::problem::Problem;
+use super::{AgentRouter, Limits, query, wire};
+use crate::error::{Error, ErrorKind};
+use crate::json::{Json, is_deeper_than};
+use crate::message::{Attachment, Message, Signal};
+use crate::runtime::{Admission, Condition};
+
+#[derive(Deserialize)]
+#[serde(
+    rename_all = "camelCase",
+    expecting = "a message, such as {\"kind\":\"user\",\"body\":\"Hello.\"}"
+)]
+struct Sent {
+    kind: Kind,
+    body: String,
+    attachments: Option<Vec<SentFile>>,
+    #[serde(rename = "type")]
+    signal_type: Option<String>,
+    attributes: Option<BTreeMap<String, String>>,
+    tag_name: Option<String>,
+    idempotency_key: Option<String>,
+    initial_data: Option<Value>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    User,
+    Signal,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct SentFile {
+    #[serde(rename = "type")]
+    kind: FileKind,
+    data: String,
+    mime_type: String,
+    filename: Option<String>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum FileKind {
+    Image,
+    Document,
+}
+
+pub(super) async fn admit(
+    service: &AgentRouter,
+    granted: Granted,
+    parts: &Parts,
+    body: Body,
+) -> Result<Response, Problem> {
+    if query::parameters(&parts.uri)?.contains_key("wait") {
+        return Err(Problem::invalid("a send never waits; read the outcome from the updates"));
+    }
+    let value = read_json(parts, body, service.limits).await?;
+    let condition = match value.get("uid") {
+        None => Condition::Always,
+        Some(Value::Null) => Condition::MustCreate,
+        Some(Value::String(_)) if value.get("initialData").is_some() => {
+            return Err(Problem::invalid(
+                "a send with a `uid` cannot create the conversation, so it takes no `initialData`",
+            ));
+        }
+        Some(Value::String(uid)) => Condition::MustContinue(uid.clone()),
+        Some(_) => return Err(Problem::invalid("`uid` must be a string or null")),
+    };
+    let mut sent: Sent = serde_path_to_error::deserialize(value)
+        .map_err(|error| Problem::invalid(error.to_string()))?;
+    if sent.kind == Kind::Signal && !service.accepts_signals {
+        return Err(Problem::new(
+            StatusCode::FORBIDDEN,
+            "forbidden",
+            "this server does not take signals over HTTP",
+        ));
+    }
+
+    let is_trusted = granted.grant.initial_data.is_some();
+    let initial_data = granted
+        .grant
+        .initial_data
+        .clone()
+        .unwrap_or_else(|| Json::new(sent.initial_data.take().unwrap_or_default()));
+    let message = sent.into_message()?;
+    message.check()?;
+    let receipt = match granted.chat.admit(Admission { message, initial_data, condition }).await {
+        Ok(receipt) => receipt,
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            return Err(Problem::from(error)
+                .meta(json!({ "uid": granted.reader().await?.uid().to_string() })));
+        }
+        // The message was checked above, so this is about data that the client must not see.
+        Err(error) if error.kind() == ErrorKind::InvalidInput && is_trusted => {
+            return Err(Error::new(
+                ErrorKind::Config,
+                format!("the access decision gave unusable initial data: {error}"),
+            )
+            .into());
+        }
+        Err(error) => return Err(error.into()),
+    };
+
+    let (submission, url) = (receipt.submission_id, stream_url(parts));
+    let offset = wire::offset(submission.seq);
+    let mut body = json!({ "streamUrl": url, "offset": offset, "submissionId": submission, "uid": submission.uid.to_string() });
+    if receipt.deduplicated {
+        body["deduplicated"] = true.into();
+    }
+    let mut response =
+        (StatusCode::ACCEPTED, [(wire::NEXT_OFFSET, offset)], axum::Json(body)).into_response();
+    response.headers_mut().extend(HeaderValue::try_from(url).map(|url| (LOCATION, url)));
+    Ok(response)
+}
+
+async fn read_json(parts: &Parts, body: Body, limits: Limits) -> Result<Value, Problem> {
+    let header = |name| parts.headers.get(name).and_then(|value| value.to_str().ok());
+    let media_type =
+        header(CONTENT_TYPE).and_then(|value| value.split(';').next()).unwrap_or_default();
+    if !media_type.trim().eq_ignore_ascii_case("application/json") {
+        return Err(Problem::new(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            "unsupported_media_type",
+            "the body must be application/json",
+        ));
+    }
+    let too_large = || {
+        Problem::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "payload_too_large",
+            &format!("a body may have {} bytes at most", limits.body_bytes),
+        )
+    };
+    if header(CONTENT_LENGTH)
+        .and_then(|length| length.parse::<usize>().ok())
+        .is_some_and(|length| length > limits.body_bytes)
+    {
+        return Err(too_large());
+    }
+    // The other way to fail is a broken connection, and then nobody reads the answer.
+    let bytes = axum::body::to_bytes(body, limits.body_bytes).await.map_err(|_| too_large())?;
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let value = serde_json::from_slice(text).map_err(|error| {
+        Problem::new(
+            StatusCode::BAD_REQUEST,
+            "invalid_json",
+            &format!("the body is not JSON: {error}"),
+        )
+    })?;
+    if is_deeper_than(&value, limits.json_depth) {
+        return Err(Problem::invalid(format!(
+            "a body may nest {} levels deep at most",
+            limits.json_depth
+        )));
+    }
+    Ok(value)
+}
+
+impl Sent {
+    fn into_message(self) -> Result<Message, Problem> {
+        let mut message = match self.kind {
+            Kind::User => Message::user(self.body),
+            Kind::Signal => {
+                let mut signal = Signal::new(self.signal_type.unwrap_or_default(), self.body);
+                signal.tag_name = self.tag_name;
+                self.attributes
+                    .into_iter()
+                    .flatten()
+                    .fold(signal, |signal, (name, value)| signal.attribute(name, value))
+                    .into()
+            }
+        };
+        message.attachments = self
+            .attachments
+            .into_iter()
+            .flatten()
+            .map(SentFile::decode)
+            .collect::<Result<_, _>>()?;
+        message.idempotency_key = self.idempotency_key;
+        Ok(message)
+    }
+}
+
+impl SentFile {
+    fn decode(mut self) -> Result<Attachment, Problem> {
+        // Tools such as `base64` wrap their lines.
+        self.data.retain(|c| !c.is_ascii_whitespace());
+        let data = STANDARD_PAD_INDIFFERENT.decode(self.data).map_err(|error| {
+            Problem::invalid(format!("an attachment's `data` is not base64: {error}"))
+        })?;
+        let file = Attachment { filename: self.filename, ..Attachment::new(self.mime_type, data) };
+        if file.is_pdf() != (self.kind == FileKind::Document) {
+            return Err(Problem::invalid(
+                "an attachment is a `document` if it is a PDF, and an `image` otherwise",
+            ));
+        }
+        Ok(file)
+    }
+}
+
+/// The URL that the caller used, which it alone gets to see. The SDK needs it whole.
+fn stream_url(parts: &Parts) -> String {
+    let uri = parts.extensions.get::<OriginalUri>().map_or(&parts.uri, |original| &original.0);
+    let header =
+        |name: &str| Some(parts.headers.get(name)?.to_str().ok()?.split(',').next()?.trim());
+    let scheme = header("x-forwarded-proto")
+        .filter(|scheme| *scheme == "https")
+        .or(uri.scheme_str())
+        .unwrap_or("http");
+    let host = header(HOST.as_str())
+        .or(uri.authority().map(axum::http::uri::Authority::as_str))
+        .unwrap_or("localhost");
+    format!("{scheme}://{host}{}", uri.path())
+}

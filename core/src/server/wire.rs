@@ -1,0 +1,205 @@
+//! Flue's JSON for messages, updates and offsets.
+
+use axum::http::HeaderValue;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+
+use crate::error::{Error, ErrorKind};
+use crate::ids::{Seq, SubmissionId, Uid};
+use crate::time::{Timestamp, millis};
+use crate::view::{Entry, EntryId, Part, Purpose, Settlement, TextKind, ToolState, Update};
+
+pub(super) const NEXT_OFFSET: &str = "stream-next-offset";
+const OFFSET_PREFIX: &str = "0000000000000000_";
+
+pub(super) fn offset(seq: Seq) -> String {
+    format!("{OFFSET_PREFIX}{:016}", seq.0)
+}
+
+pub(super) fn parse_offset(text: &str) -> Option<Seq> {
+    if text == "-1" {
+        return Some(Seq::BEFORE_FIRST);
+    }
+    let digits = text
+        .strip_prefix(OFFSET_PREFIX)
+        .filter(|digits| digits.len() == 16 && digits.bytes().all(|byte| byte.is_ascii_digit()))?;
+    digits.parse().ok().map(Seq)
+}
+
+/// A JSON body that reaches as far as `seq`.
+pub(super) fn json_at(body: Vec<u8>, seq: Seq, is_up_to_date: bool) -> Response {
+    let mut response = (
+        [(CONTENT_TYPE, "application/json"), (CACHE_CONTROL, "no-store")],
+        [(NEXT_OFFSET, offset(seq))],
+        body,
+    )
+        .into_response();
+    if is_up_to_date {
+        response.headers_mut().insert("stream-up-to-date", HeaderValue::from_static("true"));
+    }
+    response
+}
+
+pub(super) fn conversation_id(uid: Uid) -> String {
+    format!("conv_{uid}")
+}
+
+fn message_id(uid: Uid, id: EntryId) -> String {
+    match id {
+        EntryId::Record(seq, index) => format!("msg_{uid}_{}_{index}", seq.0),
+        EntryId::Response(seq) => format!("msg_{uid}_{}", seq.0),
+    }
+}
+
+fn timestamp(at: Timestamp) -> String {
+    /// The end of the year 9999, past which the format has no digits.
+    const LATEST: Timestamp = Timestamp(253_402_300_799_999);
+    humantime::format_rfc3339_millis(at.min(LATEST).to_system_time()).to_string()
+}
+
+fn outcome(error: Option<ErrorKind>) -> &'static str {
+    match error {
+        None => "completed",
+        Some(ErrorKind::Aborted) => "aborted",
+        Some(_) => "failed",
+    }
+}
+
+pub(super) fn message(entry: &Entry) -> Value {
+    let (role, purpose, display) = match entry.purpose {
+        Purpose::User => ("user", "user", "visible"),
+        Purpose::Assistant => ("assistant", "assistant", "visible"),
+        Purpose::Dispatch => ("system", "dispatch", "diagnostic"),
+        Purpose::Advisory | Purpose::Settlement(_) => ("system", "advisory", "diagnostic"),
+    };
+    let mut message = json!({
+        "id": message_id(entry.submission.uid, entry.id),
+        "role": role,
+        "purpose": purpose,
+        "display": display,
+        "submissionId": entry.submission,
+        "timestamp": timestamp(entry.at),
+    });
+    message["parts"] = entry.parts.iter().map(part).collect();
+    if !entry.metadata.is_empty() {
+        message["metadata"] = entry.metadata.clone().into();
+    }
+    if let Purpose::Settlement(kind) = entry.purpose {
+        message["settlement"] = json!({ "outcome": outcome(Some(kind)) });
+    }
+    if let Some(signal) = &entry.signal {
+        if let Some(tag_name) = &signal.tag_name {
+            message["signal"]["tagName"] = tag_name.as_str().into();
+        }
+        if !signal.attributes().is_empty() {
+            message["signal"]["attributes"] = json!(signal.attributes());
+        }
+    }
+    message
+}
+
+fn part(part: &Part) -> Value {
+    let text = |kind, text, is_streaming: &bool| json!({ "type": kind, "text": text, "state": if *is_streaming { "streaming" } else { "done" } });
+    match part {
+        Part::Text { text: content, is_streaming } => text("text", content, is_streaming),
+        Part::Reasoning { text: content, is_streaming } => text("reasoning", content, is_streaming),
+        Part::Data { name, value } => json!({ "type": format!("data-{name}"), "data": value }),
+        Part::File { id, media_type, filename, size } => {
+            let mut file =
+                json!({ "type": "file", "id": id, "mediaType": media_type, "size": size });
+            if let Some(filename) = filename {
+                file["filename"] = filename.as_str().into();
+            }
+            file
+        }
+        Part::Tool { id, name, input, state, duration } => {
+            let mut tool = match state {
+                ToolState::Running => json!({ "state": "input-available" }),
+                ToolState::Output(output) => {
+                    json!({ "state": "output-available", "output": output, "durationMs": millis(*duration) })
+                }
+                ToolState::Error(text) => {
+                    json!({ "state": "output-error", "errorText": text, "durationMs": millis(*duration) })
+                }
+            };
+            (tool["type"], tool["toolName"]) = ("dynamic-tool".into(), name.as_str().into());
+            (tool["toolCallId"], tool["input"]) = (id.as_str().into(), input.clone());
+            tool
+        }
+    }
+}
+
+pub(super) fn settlement(uid: Uid, settlement: &Settlement) -> Value {
+    let mut value = json!({
+        "submissionId": SubmissionId { uid, seq: settlement.submission },
+        "outcome": outcome(settlement.error.as_ref().map(Error::kind)),
+        "timestamp": timestamp(settlement.at),
+    });
+    if let Some(seq) = settlement.response {
+        value["answeredBySubmissionId"] = SubmissionId { uid, seq }.to_string().into();
+    }
+    if let Some(error) = &settlement.error {
+        let kind = match error.kind() {
+            ErrorKind::Aborted => "submission_aborted",
+            ErrorKind::Timeout => "submission_timeout",
+            ErrorKind::TooManyAttempts => "submission_retry_exhausted",
+            ErrorKind::Config | ErrorKind::Render => "internal_error",
+            _ => "operation_failed",
+        };
+        value["error"] = json!({ "name": "FlueError", "type": kind, "message": error.client_message(), "details": "", "meta": { "kind": error.kind() } });
+    }
+    value
+}
+
+/// `None` for an update that the protocol can only express as a reset of the whole conversation.
+pub(super) fn chunk(uid: Uid, update: Update<'_>, at: Timestamp) -> Option<Value> {
+    let id = |response| message_id(uid, EntryId::Response(response));
+    Some(match update {
+        Update::Created | Update::Superseded => return None,
+        Update::Appended(entry) => {
+            Value::from_iter([("type", "message-appended".into()), ("message", message(&entry))])
+        }
+        Update::Started { response } => json!({
+            "type": "message-started", "messageId": id(response), "submissionId": SubmissionId { uid, seq: response }, "timestamp": timestamp(at),
+        }),
+        Update::Metadata { response, value } => {
+            json!({ "type": "message-metadata", "messageId": id(response), "metadata": value })
+        }
+        Update::Data { response, name, value } => {
+            json!({ "type": "data-part", "messageId": id(response), "name": name, "data": value })
+        }
+        Update::Delta { response, kind, text } => {
+            json!({ "type": "message-delta", "messageId": id(response), "kind": if kind == TextKind::Text { "text" } else { "reasoning" }, "delta": text })
+        }
+        Update::ToolCalled { response, id: call, name, input } => json!({
+            "type": "tool-input", "messageId": id(response), "toolCallId": call, "toolName": name, "input": input, "timestamp": timestamp(at),
+        }),
+        Update::ToolEnded { id: call, state, millis } => {
+            let (kind, key, value) = match state {
+                ToolState::Output(output) => ("tool-output", "output", output),
+                ToolState::Error(text) => ("tool-output-error", "errorText", text.into()),
+                ToolState::Running => return None,
+            };
+            json!({ "type": kind, "toolCallId": call, key: value, "durationMs": millis, "timestamp": timestamp(at) })
+        }
+        Update::Completed { response } => {
+            json!({ "type": "message-completed", "messageId": id(response), "timestamp": timestamp(at) })
+        }
+        Update::Settled(settled) => {
+            let mut chunk = settlement(uid, &settled);
+            chunk["type"] = "submission-settled".into();
+            chunk
+        }
+    })
+}
+
+pub(super) fn reset(snapshot: Value) -> Value {
+    Value::from_iter([("type", "conversation-reset".into()), ("snapshot", snapshot)])
+}
+
+pub(super) fn positioned(mut chunk: Value, uid: Uid, commit: Seq, index: usize) -> Value {
+    chunk["conversationId"] = conversation_id(uid).into();
+    chunk["position"] = json!({ "batch": commit, "index": index });
+    chunk
+}

@@ -1,0 +1,87 @@
+//! The store on SQLite.
+
+mod open;
+mod queries;
+mod worker;
+
+use std::path::PathBuf;
+
+use bytes::Bytes;
+
+use super::{Append, LogId, Pending, Store, codec};
+use crate::conversation::Commit;
+use crate::error::{Error, ErrorKind};
+use crate::ids::{Address, Seq};
+use worker::Worker;
+
+pub(crate) struct Sqlite(Worker);
+
+impl Sqlite {
+    /// Opens or creates the file at `path`, or a database in memory.
+    pub(crate) async fn open(path: Option<PathBuf>) -> Result<Self, Error> {
+        Worker::start(path).await.map(Self)
+    }
+}
+
+impl Store for Sqlite {
+    fn find(&self, address: &Address) -> Pending<Option<(LogId, Seq)>> {
+        let address = address.clone();
+        self.0.read(move |db| queries::find(db, &address))
+    }
+
+    fn append(&self, append: Append) -> Pending<LogId> {
+        match append.commits.iter().map(|commit| codec::encode(commit)).collect() {
+            Ok(rows) => self.0.write(append, rows),
+            Err(error) => Box::pin(std::future::ready(Err(error))),
+        }
+    }
+
+    fn read(&self, log: LogId, after: Seq, limit: usize) -> Pending<Vec<Commit>> {
+        let rows = self.0.read(move |db| queries::commits(db, log, after, limit));
+        Box::pin(async move { codec::decode(after, rows.await?) })
+    }
+
+    fn files(&self, log: LogId, commit: Seq) -> Pending<Vec<Bytes>> {
+        self.0.read(move |db| queries::files(db, log, commit))
+    }
+
+    fn admitted_with_key(&self, log: LogId, key: &str) -> Pending<Option<Seq>> {
+        let key = key.to_owned();
+        self.0.read(move |db| queries::admitted_with_key(db, log, &key))
+    }
+
+    fn busy(&self) -> Pending<Vec<Address>> {
+        self.0.read(queries::busy)
+    }
+
+    fn close(&self) {
+        self.0.stop();
+    }
+}
+
+/// Says what went wrong in terms of what the operator can do about it.
+fn explain(error: &rusqlite::Error) -> Error {
+    use rusqlite::Error::{
+        FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, Utf8Error,
+    };
+    use rusqlite::ErrorCode::{DatabaseBusy, DatabaseCorrupt, DiskFull, NotADatabase};
+
+    let (kind, meaning) = match (error.sqlite_error_code(), error) {
+        (Some(DiskFull), _) => {
+            (ErrorKind::DatabaseFull, "the disk is full; work goes on once there is room")
+        }
+        (Some(DatabaseBusy), _) => {
+            (ErrorKind::DatabaseLocked, "another program is writing to the database")
+        }
+        (Some(DatabaseCorrupt | NotADatabase), _)
+        | (
+            _,
+            FromSqlConversionFailure(..)
+            | IntegralValueOutOfRange(..)
+            | InvalidColumnType(..)
+            | Utf8Error(..),
+        ) => (ErrorKind::DatabaseCorrupt, "the file is damaged, or is not a database"),
+        _ => (ErrorKind::Database, "the database failed"),
+    };
+    Error::new(kind, format!("{meaning} ({error})"))
+}

@@ -1,0 +1,129 @@
+//! The thread that owns the connection. Writes that arrive together share one `fsync`.
+
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread::JoinHandle;
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, TransactionBehavior};
+use tokio::sync::oneshot;
+
+use super::open::open;
+use super::{explain, queries};
+use crate::error::{Error, ErrorKind};
+use crate::store::codec::Row;
+use crate::store::{Append, LogId, Pending};
+
+/// Keeps one commit's latency bounded when there is no pause in the jobs.
+const MAX_JOBS_IN_A_ROUND: usize = 256;
+
+pub(super) struct Worker {
+    jobs: mpsc::Sender<Job>,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+enum Job {
+    Read(Box<dyn FnOnce(&Connection) + Send>),
+    Write(Write),
+    Stop,
+}
+
+struct Write {
+    append: Append,
+    rows: Vec<Row>,
+    done: oneshot::Sender<Result<LogId, Error>>,
+}
+
+impl Worker {
+    pub(super) async fn start(path: Option<PathBuf>) -> Result<Self, Error> {
+        let (jobs, inbox) = mpsc::channel();
+        let (opened, is_open) = oneshot::channel();
+        let serve = move || match open(path.as_deref()) {
+            Ok(mut database) => {
+                let _ = opened.send(Ok(()));
+                serve(&mut database.connection, &inbox);
+            }
+            Err(error) => drop(opened.send(Err(error))),
+        };
+        let thread = std::thread::Builder::new().name("pothook-sqlite".into()).spawn(serve);
+        let thread = thread.map_err(|error| {
+            Error::new(ErrorKind::Database, format!("cannot start the database's thread: {error}"))
+        })?;
+        answer(is_open).await?;
+        Ok(Self { jobs, thread: Mutex::new(Some(thread)) })
+    }
+
+    pub(super) fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Pending<T> {
+        let (done, result) = oneshot::channel();
+        let _ = self.jobs.send(Job::Read(Box::new(|db| {
+            drop(done.send(query(db).map_err(|error| explain(&error))))
+        })));
+        answer(result)
+    }
+
+    pub(super) fn write(&self, append: Append, rows: Vec<Row>) -> Pending<LogId> {
+        let (done, result) = oneshot::channel();
+        let _ = self.jobs.send(Job::Write(Write { append, rows, done }));
+        answer(result)
+    }
+
+    /// Blocks until the file is closed, so that the next runtime can open it.
+    pub(super) fn stop(&self) {
+        let _ = self.jobs.send(Job::Stop);
+        let mut thread = self.thread.lock();
+        if let Some(thread) = thread.take() {
+            let _ = thread.join();
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+/// A job that the stopped thread never took drops its sender.
+fn answer<T: Send + 'static>(result: oneshot::Receiver<Result<T, Error>>) -> Pending<T> {
+    Box::pin(async { result.await.unwrap_or_else(|_| Err(Error::shutting_down())) })
+}
+
+fn serve(db: &mut Connection, inbox: &mpsc::Receiver<Job>) {
+    while let Ok(first) = inbox.recv() {
+        let mut writes = Vec::new();
+        for job in std::iter::once(first).chain(inbox.try_iter()).take(MAX_JOBS_IN_A_ROUND) {
+            match job {
+                Job::Read(read) => read(db),
+                Job::Write(write) => writes.push(write),
+                Job::Stop => return commit(db, writes),
+            }
+        }
+        commit(db, writes);
+    }
+}
+
+fn commit(db: &mut Connection, mut writes: Vec<Write>) {
+    if writes.is_empty() {
+        return;
+    }
+    match transact(db, &writes) {
+        Ok(logs) => {
+            writes.into_iter().zip(logs).for_each(|(write, log)| drop(write.done.send(Ok(log))))
+        }
+        Err(error) if writes.len() == 1 => drop(writes.remove(0).done.send(Err(explain(&error)))),
+        // One write that is too big for the disk must not take the others with it.
+        Err(_) => writes.into_iter().for_each(|write| commit(db, vec![write])),
+    }
+}
+
+fn transact(db: &mut Connection, writes: &[Write]) -> rusqlite::Result<Vec<LogId>> {
+    let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let logs = writes
+        .iter()
+        .map(|write| queries::append(&transaction, &write.append, &write.rows))
+        .collect::<Result<_, _>>()?;
+    transaction.commit().map(|()| logs)
+}

@@ -1,0 +1,241 @@
+//! One render, and one tool call, without a runtime.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::pin::pin;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::error::Error;
+use crate::failure::Failure;
+use crate::ids::{Receipt, Seq, SubmissionId, Uid};
+use crate::json::Json;
+use crate::message::Message;
+use crate::model::Model;
+use crate::provider::ToolDefinition;
+use crate::render::{CallContext, Contexts, Effect, Environment, Render, State};
+use crate::tool::{AfterInterruption, Definition, Tool, ToolContext};
+use crate::{Agent, agent, use_model};
+
+/// Begins a render of `agent` for a test.
+///
+/// ```
+/// use pothook::prelude::*;
+/// use pothook::testing::render;
+///
+/// #[agent]
+/// fn counter() -> String {
+///     use_model("openai/gpt-5-mini");
+///     let (count, set_count) = use_persistent_state("count", 0);
+///     use_tool(Tool::new("bump", "Add one.", async move |(), _| Ok(set_count.update(|n| n + 1)?)));
+///     format!("The count is {count}.")
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Failure> {
+/// let rendered = render(counter()).state("count", 41).run()?;
+/// assert_eq!(rendered.prompt(), "The count is 41.");
+/// assert_eq!(rendered.tool_names(), ["bump"]);
+///
+/// let run = rendered.call("bump", serde_json::json!({})).await?;
+/// assert_eq!(run.state["count"], 42);
+/// # Ok(()) }
+/// ```
+pub fn render(agent: Agent) -> TestRender {
+    TestRender {
+        agent,
+        conversation_id: "test".into(),
+        state: Vec::new(),
+        initial_data: Ok(Json::default()),
+        delivery: "Hello.".into(),
+        contexts: Contexts::default(),
+    }
+}
+
+/// Calls a tool that needs nothing from an agent, with the validation that the model's calls get.
+pub async fn call_tool<In>(tool: Tool<In>, input: Value) -> Result<Value, Failure> {
+    Ok(render(bare()).run()?.call_tool(tool, input).await?.output)
+}
+
+#[agent]
+fn bare() {
+    use_model("test/test");
+}
+
+/// What a test render reads.
+#[must_use]
+pub struct TestRender {
+    agent: Agent,
+    conversation_id: String,
+    state: Vec<(String, Result<Json, String>)>,
+    initial_data: Result<Json, String>,
+    delivery: Message,
+    contexts: Contexts,
+}
+
+impl TestRender {
+    /// Stores state under `key`.
+    pub fn state(mut self, key: impl Into<String>, value: impl Serialize) -> Self {
+        self.state.push((key.into(), Json::encode(&value)));
+        self
+    }
+
+    /// Sets the initial data, which is validated as a creating message's is.
+    pub fn initial_data(self, data: impl Serialize) -> Self {
+        Self { initial_data: Json::encode(&data), ..self }
+    }
+
+    /// Sets the delivery, by default the user's "Hello.".
+    pub fn delivery(self, message: impl Into<Message>) -> Self {
+        Self { delivery: message.into(), ..self }
+    }
+
+    /// Sets the conversation's id, by default "test".
+    pub fn conversation_id(self, id: impl Into<String>) -> Self {
+        Self { conversation_id: id.into(), ..self }
+    }
+
+    /// Adds a context value.
+    pub fn context<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.contexts.insert(value);
+        self
+    }
+
+    /// Renders. It fails where a submission would, with the same error.
+    pub fn run(self) -> Result<Rendered, Error> {
+        let initial_data = self.initial_data.map_err(Error::invalid)?;
+        self.agent.check_initial_data(&initial_data)?;
+        self.delivery.check()?;
+        let state: Result<State, _> = self
+            .state
+            .into_iter()
+            .map(|(key, value)| Ok((key, value.map_err(Error::invalid)?)))
+            .collect();
+        let dispatched = Arc::<Mutex<Vec<Message>>>::default();
+        let outbox = dispatched.clone();
+        let environment = Environment {
+            conversation_id: self.conversation_id.into(),
+            initial_data,
+            delivery: Arc::new(self.delivery),
+            contexts: self.contexts,
+            dispatch: Arc::new(move |message| {
+                let receipt = Receipt {
+                    submission_id: SubmissionId { uid: Uid::random(), seq: Seq(1) },
+                    deduplicated: false,
+                };
+                Box::pin(std::future::ready(
+                    message.check().map(|()| outbox.lock().push(message)).map(|()| receipt),
+                ))
+            }),
+        };
+        let render = Render::of(&self.agent, environment, Arc::new(state?))?;
+        Ok(Rendered { tools: render.tool_definitions()?, render, dispatched })
+    }
+}
+
+/// What an agent declared in a test render.
+pub struct Rendered {
+    render: Render,
+    tools: Vec<ToolDefinition>,
+    dispatched: Arc<Mutex<Vec<Message>>>,
+}
+
+/// What one tool call in a test did.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ToolRun {
+    /// What it returned.
+    pub output: Value,
+    /// The state that calls on this render have changed, by key.
+    pub state: BTreeMap<String, Value>,
+    /// Its writes of data parts, in order, each with the part's name.
+    pub data: Vec<(String, Value)>,
+    /// The messages that it dispatched.
+    pub dispatched: Vec<Message>,
+    /// Whether it asked to end the response.
+    pub ends_response: bool,
+}
+
+impl Rendered {
+    /// The system prompt, instructions included.
+    pub fn prompt(&self) -> &str {
+        &self.render.prompt
+    }
+
+    /// The model that the render asked for.
+    pub fn model(&self) -> &Model {
+        &self.render.model
+    }
+
+    /// The tools, with their schemas.
+    pub fn tools(&self) -> &[ToolDefinition] {
+        &self.tools
+    }
+
+    /// The tools' names, in order.
+    pub fn tool_names(&self) -> Vec<&str> {
+        self.tools.iter().map(ToolDefinition::name).collect()
+    }
+
+    /// Calls one of the render's tools as the model would. Calls on one render form one batch.
+    pub async fn call(&self, name: &str, input: Value) -> Result<ToolRun, Failure> {
+        self.run(self.render.tool(name)?.clone(), input).await
+    }
+
+    /// Calls any tool, with this render's initial data, delivery and context values.
+    pub async fn call_tool<In>(&self, tool: Tool<In>, input: Value) -> Result<ToolRun, Failure> {
+        self.run(tool.definition, input).await
+    }
+
+    async fn run(&self, tool: Definition, input: Value) -> Result<ToolRun, Failure> {
+        let steps = (tool.after_interruption == AfterInterruption::RunAgain).then(Arc::default);
+        let cx = ToolContext::new(
+            CallContext::new(&self.render, Uid::random().to_string(), steps),
+            "call_test",
+        );
+        let (scope, mut data) = (&self.render.scope, Vec::new());
+        let mut running = pin!(tool.call(Json::new(input)?, cx.clone()));
+        let output = loop {
+            let ended = tokio::select! {
+                ended = &mut running => Some(ended),
+                () = scope.has_effects() => None,
+            };
+            for effect in scope.take_effects() {
+                match effect {
+                    Effect::Data { name, value } => data.push((name, value.to_value())),
+                    Effect::Step { stored, .. } => drop(stored.send(())),
+                }
+            }
+            if let Some(ended) = ended {
+                break ended?.to_value();
+            }
+        };
+        let state =
+            scope.changed_state().into_iter().map(|(key, value)| (key, value.to_value())).collect();
+        Ok(ToolRun {
+            output,
+            state,
+            data,
+            dispatched: std::mem::take(&mut self.dispatched.lock()),
+            ends_response: cx.ends_response(),
+        })
+    }
+}
+
+impl fmt::Debug for TestRender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TestRender").field("agent", &self.agent).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Rendered {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rendered")
+            .field("model", self.model())
+            .field("prompt", &self.prompt())
+            .field("tools", &self.tools)
+            .finish_non_exhaustive()
+    }
+}

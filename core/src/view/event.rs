@@ -1,0 +1,97 @@
+//! One submission's progress, as typed events.
+
+use serde_json::Value;
+
+use super::update::{TextKind, Update, project};
+use super::{Reply, ToolState};
+use crate::conversation::{Commit, Record};
+use crate::error::Error;
+use crate::ids::{Seq, SubmissionId};
+
+/// Something that happened in answer to a submission.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields' names say it all")]
+pub enum Event {
+    /// A model call begins.
+    ModelCall,
+    /// More text.
+    Text(String),
+    /// More of the model's thinking.
+    Reasoning(String),
+    /// The call broke off and will be made again. Drop the text since the last `ModelCall`.
+    Superseded,
+    /// The model calls a tool.
+    #[non_exhaustive]
+    ToolCall { id: String, name: String, input: Value },
+    /// A tool call has its result.
+    #[non_exhaustive]
+    ToolResult { id: String, state: ToolState },
+    /// A data part was written.
+    #[non_exhaustive]
+    Data { name: String, value: Value },
+    /// An object was merged into the response's metadata.
+    Metadata(Value),
+    /// The submission has completed. This is the last event.
+    Completed(Reply),
+}
+
+pub(crate) enum Progress {
+    Unsettled,
+    Completed { response: Seq },
+    Failed(Error),
+}
+
+/// Picks out of the log what concerns one submission.
+pub(crate) struct Follower {
+    submission: SubmissionId,
+    has_left_queue: bool,
+}
+
+impl Follower {
+    pub(crate) fn new(submission: SubmissionId) -> Self {
+        Self { submission, has_left_queue: false }
+    }
+
+    pub(crate) fn apply(&mut self, commit: &Commit, mut emit: impl FnMut(Event)) -> Progress {
+        let SubmissionId { uid, seq: ours } = self.submission;
+        for (index, record) in commit.records.iter().enumerate() {
+            match record {
+                Record::Opened { response: submission, .. } | Record::Joined { submission, .. } => {
+                    self.has_left_queue |= *submission == ours;
+                }
+                Record::Settled { submission, response, outcome } if *submission == ours => {
+                    return outcome.error().map_or(
+                        Progress::Completed { response: response.unwrap_or(ours) },
+                        Progress::Failed,
+                    );
+                }
+                _ if !self.has_left_queue => {}
+                Record::Called { .. } => emit(Event::ModelCall),
+                _ => project(uid, commit, index, &mut |update| {
+                    event(update).into_iter().for_each(&mut emit)
+                }),
+            }
+        }
+        Progress::Unsettled
+    }
+}
+
+fn event(update: Update<'_>) -> Option<Event> {
+    Some(match update {
+        Update::Delta { kind: TextKind::Text, text, .. } => Event::Text(text.into()),
+        Update::Delta { kind: TextKind::Reasoning, text, .. } => Event::Reasoning(text.into()),
+        Update::Superseded => Event::Superseded,
+        Update::ToolCalled { id, name, input, .. } => {
+            Event::ToolCall { id: id.into(), name: name.into(), input: input.clone() }
+        }
+        Update::ToolEnded { id, state, .. } => Event::ToolResult { id: id.into(), state },
+        Update::Data { name, value, .. } => Event::Data { name: name.into(), value: value.clone() },
+        Update::Metadata { value, .. } => Event::Metadata(value.clone()),
+        Update::Created
+        | Update::Appended(_)
+        | Update::Started { .. }
+        | Update::Completed { .. }
+        | Update::Settled(_) => return None,
+    })
+}

@@ -1,0 +1,19 @@
+//! What people see of a log: its history, one submission's events and reply, and the trace.
+
+mod event;
+mod history;
+mod reply;
+mod trace;
+mod trace_table;
+mod update;
+
+pub use event::Event;
+pub(crate) use event::{Follower, Progress};
+pub use history::{Entry, History, Part, Role, ToolState};
+#[cfg(feature = "server")]
+pub(crate) use history::{EntryId, Purpose, Settlement};
+pub use reply::Reply;
+pub(crate) use trace::Tracer;
+pub use trace::{ModelCall, Trace};
+#[cfg(feature = "server")]
+pub(crate) use update::{TextKind, Update, updates};

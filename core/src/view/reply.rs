@@ -1,0 +1,110 @@
+//! A completed response.
+
+use serde_json::{Map, Value};
+
+use super::history::{EntryId, Purpose};
+use super::{Entry, History, Part};
+use crate::conversation::{CallOutcome, Commit, Record, Stop};
+use crate::ids::{Seq, SubmissionId};
+use crate::time::Timestamp;
+use crate::usage::Usage;
+
+/// The response that answered a submission. Messages that joined one response share it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reply(Box<Inner>);
+
+#[derive(Clone, Debug, PartialEq)]
+struct Inner {
+    submission: SubmissionId,
+    text: String,
+    entry: Entry,
+    usage: Usage,
+    is_truncated: bool,
+}
+
+impl Reply {
+    pub(crate) fn builder(submission: SubmissionId, response: Seq) -> ReplyBuilder {
+        ReplyBuilder {
+            submission,
+            response,
+            history: History::default(),
+            usage: Usage::default(),
+            is_truncated: false,
+        }
+    }
+
+    /// All the text of the response, with a blank line between its parts, as Flue's SDK gives it.
+    pub fn text(&self) -> &str {
+        &self.0.text
+    }
+
+    /// The last text part alone, without what the model said between its tool calls.
+    pub fn final_text(&self) -> &str {
+        self.parts().iter().rev().find_map(Part::text).unwrap_or_default()
+    }
+
+    /// Text, reasoning, tool calls and data parts, in order.
+    pub fn parts(&self) -> &[Part] {
+        self.0.entry.parts()
+    }
+
+    /// The last value written to the data part `name`.
+    pub fn data(&self, name: &str) -> Option<&Value> {
+        self.parts().iter().find_map(|part| match part {
+            Part::Data { name: written, value } if written == name => Some(value),
+            _ => None,
+        })
+    }
+
+    /// What `use_response_start` and `use_response_finish` returned, merged.
+    pub fn metadata(&self) -> &Map<String, Value> {
+        self.0.entry.metadata()
+    }
+
+    /// The tokens and cost of all the response's model calls.
+    pub fn usage(&self) -> Usage {
+        self.0.usage
+    }
+
+    /// Whether the model's last answer was cut off by its output limit.
+    pub fn is_truncated(&self) -> bool {
+        self.0.is_truncated
+    }
+
+    /// The submission that was read.
+    pub fn submission_id(&self) -> SubmissionId {
+        self.0.submission
+    }
+}
+
+pub(crate) struct ReplyBuilder {
+    submission: SubmissionId,
+    response: Seq,
+    history: History,
+    usage: Usage,
+    is_truncated: bool,
+}
+
+impl ReplyBuilder {
+    pub(crate) fn apply(&mut self, commit: &Commit) {
+        self.history.apply(self.submission.uid, commit);
+        for record in &commit.records {
+            if let Record::CallEnded { response, outcome, usage } = record
+                && *response == self.response
+            {
+                self.usage += *usage;
+                self.is_truncated = *outcome == CallOutcome::Answered(Stop::OutputLimit);
+            }
+        }
+    }
+
+    pub(crate) fn finish(self) -> Reply {
+        let Self { submission, usage, is_truncated, .. } = self;
+        let id = EntryId::Response(self.response);
+        let entry = self.history.entries.into_iter().find(|entry| entry.id == id);
+        let entry = entry.unwrap_or_else(|| {
+            Entry::new(id, Purpose::Assistant, submission, Timestamp::default())
+        });
+        Reply(Box::new(Inner { submission, text: entry.text(), entry, usage, is_truncated }))
+    }
+}

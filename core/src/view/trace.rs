@@ -1,0 +1,163 @@
+//! Every model call of a conversation, and what was different about it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::conversation::{CallOutcome, Commit, Piece, Record, Surface, ToolChanges};
+use crate::hooks::ToolCallSummary;
+use crate::ids::{Seq, SubmissionId, Uid};
+use crate::usage::Usage;
+
+/// A conversation's model calls. `Display` prints them as a table.
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    pub(super) calls: Vec<ModelCall>,
+}
+
+impl Trace {
+    /// The calls, oldest first. A retry is a call of its own.
+    pub fn calls(&self) -> &[ModelCall] {
+        &self.calls
+    }
+}
+
+/// One request to a model.
+#[derive(Clone, Debug)]
+pub struct ModelCall {
+    submission: SubmissionId,
+    /// The submission's place among the conversation's messages, from 1.
+    pub(super) message_number: usize,
+    model: String,
+    asked: Option<String>,
+    surface: Arc<Surface>,
+    prompt_changed: bool,
+    pub(super) tool_changes: Option<ToolChanges>,
+    usage: Usage,
+    pub(super) outcome: Option<CallOutcome>,
+    pub(super) called: Vec<(String, String)>,
+    tool_calls: Vec<ToolCallSummary>,
+}
+
+impl ModelCall {
+    /// The submission that started the response.
+    pub fn submission_id(&self) -> SubmissionId {
+        self.submission
+    }
+
+    /// The model that was called.
+    pub fn model(&self) -> &str {
+        &self.model
+    }
+
+    /// The model that this call's render asked for. Where it differs from the submission's, the
+    /// change is waiting for the next message.
+    pub fn requested_model(&self) -> &str {
+        self.asked.as_deref().unwrap_or(&self.model)
+    }
+
+    /// The system prompt.
+    pub fn prompt(&self) -> &str {
+        &self.surface.prompt
+    }
+
+    /// The names of the tools on offer.
+    pub fn tools(&self) -> Vec<&str> {
+        self.surface.tools.iter().map(|tool| tool.0.as_str()).collect()
+    }
+
+    /// Whether the prompt differs from that of the call before.
+    pub fn prompt_changed(&self) -> bool {
+        self.prompt_changed
+    }
+
+    /// Whether the tools, their definitions or their order differ from those of the call before.
+    pub fn tools_changed(&self) -> bool {
+        self.tool_changes.is_some()
+    }
+
+    /// The tools that the model called, in the order in which their results were stored.
+    pub fn tool_calls(&self) -> &[ToolCallSummary] {
+        &self.tool_calls
+    }
+
+    /// The call's tokens and cost.
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    /// Why the call gave no answer.
+    pub fn error(&self) -> Option<&str> {
+        match self.outcome.as_ref()? {
+            CallOutcome::Answered(_) => None,
+            CallOutcome::Repeated { cause, .. } | CallOutcome::Abandoned { cause } => Some(cause),
+        }
+    }
+}
+
+pub(crate) struct Tracer {
+    uid: Uid,
+    calls: Vec<ModelCall>,
+    message_numbers: HashMap<Seq, usize>,
+    surface: Option<Arc<Surface>>,
+}
+
+impl Tracer {
+    pub(crate) fn new(uid: Uid) -> Self {
+        Self { uid, calls: Vec::new(), message_numbers: HashMap::new(), surface: None }
+    }
+
+    pub(crate) fn apply(&mut self, commit: &Commit) {
+        for record in &commit.records {
+            match (record, self.calls.last_mut()) {
+                (Record::Admitted(_), _) => {
+                    self.message_numbers.insert(commit.seq, self.message_numbers.len() + 1);
+                }
+                (Record::Called { response, model, asked, prompt, tools }, _) => {
+                    let before = self.surface.clone();
+                    let surface = self.surface.get_or_insert_default();
+                    if prompt.is_some() || tools.is_some() {
+                        Arc::make_mut(surface).update(prompt.as_deref(), tools.as_deref());
+                    }
+                    self.calls.push(ModelCall {
+                        submission: SubmissionId { uid: self.uid, seq: *response },
+                        message_number: self
+                            .message_numbers
+                            .get(response)
+                            .copied()
+                            .unwrap_or_default(),
+                        model: model.clone(),
+                        asked: asked.clone(),
+                        surface: surface.clone(),
+                        prompt_changed: before.is_some() && prompt.is_some(),
+                        tool_changes: before
+                            .zip(tools.as_ref())
+                            .map(|(before, tools)| ToolChanges::between(&before.tools, tools)),
+                        usage: Usage::default(),
+                        outcome: None,
+                        called: Vec::new(),
+                        tool_calls: Vec::new(),
+                    });
+                }
+                (Record::Output { pieces, .. }, Some(call)) => {
+                    call.called.extend(pieces.iter().filter_map(|piece| match piece {
+                        Piece::Call(tool) => Some((tool.id.clone(), tool.name.clone())),
+                        _ => None,
+                    }))
+                }
+                (Record::CallEnded { outcome, usage, .. }, Some(call)) => {
+                    (call.outcome, call.usage) = (Some(outcome.clone()), *usage)
+                }
+                (Record::ToolResult { call: id, outcome, .. }, Some(call)) => {
+                    let name =
+                        call.called.iter().find(|(called, _)| called == id).map(|(_, name)| name);
+                    call.tool_calls.extend(name.map(|name| ToolCallSummary::new(name, outcome)));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub(crate) fn finish(self) -> Trace {
+        Trace { calls: self.calls }
+    }
+}

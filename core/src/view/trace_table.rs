@@ -1,0 +1,93 @@
+//! Prints a trace.
+
+use std::fmt;
+
+use super::{ModelCall, Trace};
+use crate::conversation::{CallOutcome, Stop};
+
+const HEADINGS: [&str; 8] = ["call", "message", "model", "changed", "in", "out", "cost", "result"];
+
+impl fmt::Display for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rows: Vec<_> =
+            self.calls.iter().zip(1..).map(|(call, number)| row(number, call)).collect();
+        let headings = HEADINGS.map(String::from);
+        let widths: [usize; 8] = std::array::from_fn(|column| {
+            rows.iter().chain([&headings]).map(|row| row[column].chars().count()).max().unwrap_or(0)
+        });
+        let line = |cells: &[String; 8]| {
+            let padded: Vec<_> =
+                cells.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+            padded.join("  ").trim_end().to_owned()
+        };
+        f.write_str(&line(&headings))?;
+        for (call, row) in self.calls.iter().zip(&rows) {
+            write!(f, "\n{}", line(row))?;
+            if call.requested_model() != call.model() {
+                let indent = widths[0] + widths[1] + 4;
+                write!(
+                    f,
+                    "\n{:indent$}^ {} is waiting for the next message",
+                    "",
+                    printable(call.requested_model())
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn row(number: usize, call: &ModelCall) -> [String; 8] {
+    let usage = call.usage();
+    [
+        number.to_string(),
+        call.message_number.to_string(),
+        printable(call.model()),
+        changes(call),
+        usage.total_tokens.saturating_sub(usage.output).to_string(),
+        usage.output.to_string(),
+        usage.cost.map_or_else(|| "?".into(), |cost| format!("{:.6}", cost.total)),
+        printable(&result(call)),
+    ]
+}
+
+fn changes(call: &ModelCall) -> String {
+    let mut changes: Vec<_> =
+        call.prompt_changed().then(|| "prompt".to_owned()).into_iter().collect();
+    if let Some(tools) = &call.tool_changes {
+        let marked = [('+', &tools.added), ('-', &tools.removed), ('~', &tools.updated)];
+        let names: Vec<_> = marked
+            .iter()
+            .flat_map(|(mark, names)| names.iter().map(move |name| format!("{mark}{name}")))
+            .collect();
+        changes.extend(if names.is_empty() { vec!["tool order".into()] } else { names });
+    }
+    if changes.is_empty() { "-".into() } else { changes.join(", ") }
+}
+
+fn result(call: &ModelCall) -> String {
+    match &call.outcome {
+        None => "running".into(),
+        Some(CallOutcome::Answered(_)) if !call.called.is_empty() => {
+            let names: Vec<_> = call.called.iter().map(|(_, name)| name.as_str()).collect();
+            let errors = call.tool_calls().iter().filter(|tool| tool.is_error()).count();
+            format!(
+                "calls {}{}",
+                names.join(", "),
+                if errors > 0 { format!(" ({errors} failed)") } else { String::new() }
+            )
+        }
+        Some(CallOutcome::Answered(Stop::End)) => "answers".into(),
+        Some(CallOutcome::Answered(Stop::OutputLimit)) => "cut off by the output limit".into(),
+        Some(CallOutcome::Answered(Stop::Refusal(reason))) => format!("refuses: {reason}"),
+        Some(CallOutcome::Repeated { cause, .. }) => format!("retried: {cause}"),
+        Some(CallOutcome::Abandoned { cause }) => format!("failed: {cause}"),
+    }
+}
+
+/// Models and providers wrote some of these texts, and must not get to drive a terminal.
+fn printable(text: &str) -> String {
+    const MAX_CHARS: usize = 120;
+    let shown = text.chars().take(MAX_CHARS).map(|c| if c.is_control() { ' ' } else { c });
+    shown.chain(text.chars().nth(MAX_CHARS).map(|_| '…')).collect()
+}

@@ -1,0 +1,182 @@
+//! What clients may know of each record. Prompts, state and initial data stop here.
+
+use serde_json::Value;
+
+use super::history::{Entry, EntryId, Part, Purpose, Settlement, ToolState};
+use crate::conversation::{CallOutcome, Commit, Origin, Piece, Record, StoredMessage, ToolOutcome};
+use crate::failure::tool_error_for_clients;
+use crate::ids::{FileId, Seq, SubmissionId, Uid};
+use crate::message::{Content, Signal};
+
+#[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only chunks name their response"))]
+pub(crate) enum Update<'a> {
+    Created,
+    Appended(Entry),
+    /// The response, or another model call in it, begins.
+    Started {
+        response: Seq,
+    },
+    Metadata {
+        response: Seq,
+        value: &'a Value,
+    },
+    Data {
+        response: Seq,
+        name: &'a str,
+        value: &'a Value,
+    },
+    Delta {
+        response: Seq,
+        kind: TextKind,
+        text: &'a str,
+    },
+    ToolCalled {
+        response: Seq,
+        id: &'a str,
+        name: &'a str,
+        input: &'a Value,
+    },
+    ToolEnded {
+        id: &'a str,
+        state: ToolState,
+        millis: u64,
+    },
+    /// No more text comes until the next `Started`.
+    Completed {
+        response: Seq,
+    },
+    /// What came since the last `Started` no longer counts.
+    Superseded,
+    Settled(Settlement),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TextKind {
+    Text,
+    Reasoning,
+}
+
+/// A function of one commit alone, so that reading from an offset costs only what is read.
+pub(crate) fn updates(uid: Uid, commit: &Commit) -> Vec<Update<'_>> {
+    let mut updates = Vec::new();
+    for index in 0..commit.records.len() {
+        project(uid, commit, index, &mut |update| updates.push(update));
+    }
+    updates
+}
+
+pub(super) fn project<'a>(
+    uid: Uid,
+    commit: &'a Commit,
+    index: usize,
+    emit: &mut impl FnMut(Update<'a>),
+) {
+    let entry = |purpose, submission, text: &str| {
+        let mut entry = Entry::new(
+            EntryId::Record(commit.seq, index),
+            purpose,
+            SubmissionId { uid, seq: submission },
+            commit.at,
+        );
+        entry.parts.extend(
+            (!text.is_empty()).then(|| Part::Text { text: text.into(), is_streaming: false }),
+        );
+        entry
+    };
+    let signal_entry = |purpose, submission, signal: &Signal| Entry {
+        signal: Some(signal.clone()),
+        ..entry(purpose, submission, signal.body())
+    };
+    match &commit.records[index] {
+        Record::Created { .. } => emit(Update::Created),
+        Record::Admitted(StoredMessage { content: Content::Signal(signal), .. }) => {
+            emit(Update::Appended(signal_entry(Purpose::Dispatch, commit.seq, signal)));
+        }
+        Record::Admitted(StoredMessage { content: Content::User(text), files, .. }) => {
+            let mut entry = entry(Purpose::User, commit.seq, text);
+            let message = entry.submission;
+            entry.parts.extend(
+                files
+                    .iter()
+                    .enumerate()
+                    .map(|(position, file)| Part::file(FileId { message, position }, file)),
+            );
+            emit(Update::Appended(entry));
+        }
+        Record::Signal { response, signal, origin } => {
+            let purpose =
+                if *origin == Origin::Hook { Purpose::Dispatch } else { Purpose::Advisory };
+            emit(Update::Appended(signal_entry(purpose, *response, signal)));
+        }
+        &Record::Opened { response, .. } | &Record::Called { response, .. } => {
+            emit(Update::Started { response })
+        }
+        Record::Metadata { response, value } => {
+            emit(Update::Metadata { response: *response, value })
+        }
+        Record::Data { response, name, value } => {
+            emit(Update::Data { response: *response, name, value })
+        }
+        Record::Output { response, pieces } => {
+            pieces.iter().filter_map(|piece| shown(*response, piece)).for_each(emit)
+        }
+        Record::CallEnded { outcome: CallOutcome::Repeated { superseded: true, .. }, .. } => {
+            emit(Update::Superseded);
+        }
+        &Record::CallEnded { response, .. } => emit(Update::Completed { response }),
+        Record::ToolResult { call, outcome, millis } => {
+            let state = match outcome {
+                ToolOutcome::Output(output) | ToolOutcome::FinalOutput(output) => {
+                    ToolState::Output(output.to_value())
+                }
+                ToolOutcome::Error { text, audience } => {
+                    ToolState::Error(tool_error_for_clients(text, *audience).into())
+                }
+            };
+            emit(Update::ToolEnded { id: call, state, millis: *millis });
+        }
+        Record::Settled { submission, response, outcome } => {
+            let error = outcome.error();
+            if let Some(error) = &error {
+                emit(Update::Appended(entry(
+                    Purpose::Settlement(error.kind()),
+                    *submission,
+                    error.client_message(),
+                )));
+            }
+            emit(Update::Settled(Settlement {
+                submission: *submission,
+                response: *response,
+                error,
+                at: commit.at,
+            }));
+        }
+        Record::Joined { .. }
+        | Record::Introduced
+        | Record::State { .. }
+        | Record::Step { .. }
+        | Record::BatchStarted
+        | Record::FinishStarted
+        | Record::FinishEnded
+        | Record::Paused
+        | Record::Resumed => {}
+    }
+}
+
+fn shown(response: Seq, piece: &Piece) -> Option<Update<'_>> {
+    match piece {
+        Piece::Text(text) if !text.is_empty() => {
+            Some(Update::Delta { response, kind: TextKind::Text, text })
+        }
+        Piece::Reasoning(text) if !text.is_empty() => {
+            Some(Update::Delta { response, kind: TextKind::Reasoning, text })
+        }
+        Piece::Call(call) => Some(Update::ToolCalled {
+            response,
+            id: &call.id,
+            name: &call.name,
+            input: &call.input,
+        }),
+        _ => None,
+    }
+}
