@@ -12,17 +12,26 @@ use crate::tool::Output;
 pub use crate::tool::ToolFuture;
 use crate::{Agent, Failure, Tool, ToolContext};
 
-/// Never implemented: the bound that stops a hook call which no attribute rewrote.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` was called outside an agent function",
-    label = "hooks run only while an agent renders",
-    note = "add `#[agent]` or `#[hook]` to the enclosing function, and call the hook directly in its body",
-    note = "closures, async blocks, nested functions, tools and event callbacks are outside that body: call the hook first, and `move` its result in",
-    note = "a hook that is used as a value, renamed without its `use_` prefix, or written inside a `macro_rules!` definition is not recognised"
-)]
-pub trait CalledInAgent {
-    fn frame() -> Frame;
+/// Defines the bound that stops a hook call which no attribute rewrote. No hook satisfies it.
+macro_rules! guard_trait {
+    ($name:ident, $message:tt) => {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types)]
+        #[diagnostic::on_unimplemented(
+            message = $message,
+            label = "hooks run only while an agent renders",
+            note = "add `#[agent]` or `#[hook]` to the enclosing function, and call the hook directly in its body",
+            note = "closures, async blocks, nested functions, tools and event callbacks are outside that body: call the hook first, and `move` its result in",
+            note = "a hook that is used as a value, renamed without its `use_` prefix, or written inside a `macro_rules!` definition is not recognised"
+        )]
+        pub trait $name {
+            fn frame() -> $crate::__private::Frame;
+        }
+    };
 }
+pub(crate) use guard_trait;
+
+guard_trait!(CalledInAgent, "`{Self}` was called outside an agent function");
 
 #[diagnostic::on_unimplemented(
     message = "an agent returns its system prompt, which cannot be `{Self}`",
@@ -65,6 +74,24 @@ pub fn agent(name: &str, render: fn(Frame) -> String) -> Agent {
 pub fn with_initial_data<T: InitialData>(agent: Agent) -> Agent {
     agent.with_initial_data::<T>()
 }
+
+/// The type in a body's `use_initial_data::<T>()`. If it lacks a derive, that call says so, and
+/// this falls back to `AlreadyReported` instead of saying it again.
+pub struct Read<T>(std::marker::PhantomData<T>);
+
+impl<T: InitialData> Read<T> {
+    pub fn declare(agent: Agent) -> Agent {
+        agent.with_initial_data::<T>()
+    }
+}
+
+pub trait AlreadyReported {
+    fn declare(agent: Agent) -> Agent {
+        agent
+    }
+}
+
+impl<T> AlreadyReported for Read<T> {}
 
 #[diagnostic::on_unimplemented(
     message = "`use_initial_data` reads `{Self}` here, but the agent's initial data is `{First}`",

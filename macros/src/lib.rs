@@ -14,24 +14,38 @@ mod parse;
 use proc_macro::TokenStream;
 
 use errors::Errors;
+use expand::Guard;
 use parse::{Attribute, Function, Options};
 
 #[allow(missing_docs, reason = "documented at the re-export, where its examples can run")]
 #[proc_macro_attribute]
 pub fn agent(options: TokenStream, item: TokenStream) -> TokenStream {
-    run(Attribute::Agent, options.into(), item.into()).into()
+    run(Attribute::Agent, options, item, |options, function, errors| {
+        expand::agent(options, &function, errors)
+    })
 }
 
 #[allow(missing_docs, reason = "documented at the re-export, where its examples can run")]
 #[proc_macro_attribute]
 pub fn hook(options: TokenStream, item: TokenStream) -> TokenStream {
-    run(Attribute::Hook, options.into(), item.into()).into()
+    run(Attribute::Hook, options, item, |options, function, errors| {
+        expand::hook(Guard::Shared, options, &function, errors)
+    })
+}
+
+/// `#[hook]` for pothook's own hooks.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn built_in_hook(options: TokenStream, item: TokenStream) -> TokenStream {
+    run(Attribute::Hook, options, item, |options, function, errors| {
+        expand::hook(Guard::Own, options, &function, errors)
+    })
 }
 
 #[allow(missing_docs, reason = "documented at the re-export, where its examples can run")]
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
-    run(Attribute::Tool, options.into(), item.into()).into()
+    run(Attribute::Tool, options, item, expand::tool)
 }
 
 /// Hands the reserved names to the run-time check, so that there is one list.
@@ -44,18 +58,13 @@ pub fn reserved_tool_names(_: TokenStream) -> TokenStream {
 
 fn run(
     attribute: Attribute,
-    options: proc_macro2::TokenStream,
-    item: proc_macro2::TokenStream,
-) -> proc_macro2::TokenStream {
-    let mut errors = Errors::default();
-    let options = Options::parse(attribute, options, &mut errors);
-    let expansion = match Function::parse(attribute, item.clone(), &mut errors) {
-        None => item,
-        Some(function) => match attribute {
-            Attribute::Agent => expand::agent(&options, &function, &mut errors),
-            Attribute::Hook => expand::hook(&options, &function, &mut errors),
-            Attribute::Tool => expand::tool(&options, function, &mut errors),
-        },
-    };
-    quote::quote!(#errors #expansion)
+    options: TokenStream,
+    item: TokenStream,
+    expand: impl FnOnce(&Options, Function, &mut Errors) -> proc_macro2::TokenStream,
+) -> TokenStream {
+    let (mut errors, item) = (Errors::default(), proc_macro2::TokenStream::from(item));
+    let options = Options::parse(attribute, options.into(), &mut errors);
+    let function = Function::parse(attribute, item.clone(), &mut errors);
+    let expansion = function.map_or(item, |function| expand(&options, function, &mut errors));
+    quote::quote!(#errors #expansion).into()
 }

@@ -2,12 +2,14 @@
 
 use std::any::type_name;
 use std::fmt;
-use std::marker::PhantomData;
+
 use std::panic::Location;
+
+use pothook_macros::built_in_hook as hook;
 
 use super::use_frame;
 use crate::bounds::DataPart;
-use crate::hook;
+
 use crate::json::Json;
 use crate::render::{ScopeHandle, WriteError};
 use crate::schema::Schema;
@@ -49,24 +51,28 @@ pub fn use_data_writer<T: DataPart>(name: impl AsRef<str>) -> DataWriter<T> {
         DataWriter {
             scope: declared.handle,
             part: declared.scope.declare_data_part(name),
-            value: PhantomData,
+            encode: validated,
         }
     })
+}
+
+fn validated<T: DataPart>(value: &T) -> Result<Json, String> {
+    let json = Json::encode(value)?;
+    Schema::of_written::<T>()?.check(&json).map(|()| json)
 }
 
 /// Writes one data part from a tool or an event hook. It is `Copy`, so closures share it.
 pub struct DataWriter<T> {
     scope: ScopeHandle,
     part: usize,
-    value: PhantomData<fn(T)>,
+    encode: fn(&T) -> Result<Json, String>,
 }
 
-impl<T: DataPart> DataWriter<T> {
+impl<T> DataWriter<T> {
     /// Checks the value against `T`'s schema, and sends it.
+    #[expect(clippy::needless_pass_by_value, reason = "the same call shape as `Setter::set`")]
     pub fn write(self, value: T) -> Result<(), WriteError> {
-        let checked = Json::encode(&value)
-            .and_then(|json| Schema::of_written::<T>()?.check(&json).map(|()| json));
-        self.scope.get()?.write_data(self.part, checked)
+        self.scope.get()?.write_data(self.part, (self.encode)(&value))
     }
 }
 

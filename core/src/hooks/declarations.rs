@@ -2,8 +2,10 @@
 
 use std::panic::Location;
 
+use pothook_macros::built_in_hook as hook;
+
 use super::use_frame;
-use crate::hook;
+
 use crate::model::Model;
 use crate::tool::{Tool, check_name};
 

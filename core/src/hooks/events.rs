@@ -3,10 +3,11 @@
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+use pothook_macros::built_in_hook as hook;
+
 use super::{AgentFinishContext, AgentStartContext, ResponseContext, use_frame};
 use crate::bounds::Metadata;
 use crate::failure::Failure;
-use crate::hook;
 
 pub(crate) type AsyncCallback<Cx> =
     Box<dyn FnOnce(Cx) -> BoxFuture<'static, Result<(), Failure>> + Send>;

@@ -4,10 +4,12 @@ use std::any::type_name;
 use std::fmt;
 use std::panic::Location;
 
+use pothook_macros::built_in_hook as hook;
+
 use super::use_frame;
 use crate::bounds::InitialData;
 use crate::error::Error;
-use crate::hook;
+
 use crate::ids::Receipt;
 use crate::message::Message;
 use crate::render::{Context, Dispatch, Frame};

@@ -1,4 +1,4 @@
-//! The built-in hooks. They are written with `#[hook]`, like anyone's.
+//! The built-in hooks. They go through the same expansion as anyone's.
 
 mod data;
 mod declarations;

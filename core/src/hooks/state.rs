@@ -2,12 +2,14 @@
 
 use std::any::type_name;
 use std::fmt;
-use std::marker::PhantomData;
+
 use std::panic::Location;
+
+use pothook_macros::built_in_hook as hook;
 
 use super::use_frame;
 use crate::bounds::Stored;
-use crate::hook;
+
 use crate::json::Json;
 use crate::render::{CallContext, ScopeHandle, WriteError};
 
@@ -55,7 +57,15 @@ pub fn use_persistent_state<T: Stored>(key: impl AsRef<str>, default: T) -> (T, 
                 place,
             );
         }
-        (value.unwrap_or(default), Setter { scope: declared.handle, slot, value: PhantomData })
+        (
+            value.unwrap_or(default),
+            Setter {
+                scope: declared.handle,
+                slot,
+                encode: Json::encode_checked,
+                decode: Json::decode,
+            },
+        )
     })
 }
 
@@ -63,20 +73,22 @@ pub fn use_persistent_state<T: Stored>(key: impl AsRef<str>, default: T) -> (T, 
 pub struct Setter<T> {
     scope: ScopeHandle,
     slot: usize,
-    value: PhantomData<fn(T) -> T>,
+    // Kept here so that the methods need no bounds, and a missing derive is reported once.
+    encode: fn(&T) -> Result<Json, String>,
+    decode: fn(&Json) -> Result<T, String>,
 }
 
-impl<T: Stored> Setter<T> {
+impl<T> Setter<T> {
     /// Replaces the value.
     #[expect(clippy::needless_pass_by_value, reason = "`set(5)` reads better than `set(&5)`")]
     pub fn set(self, value: T) -> Result<(), WriteError> {
-        self.write(|_| Json::encode_checked(&value))
+        self.write(|_| (self.encode)(&value))
     }
 
     /// Computes the value from the latest one, which may be another tool's write in the same
     /// batch. Updaters run one at a time, so parallel tools lose none of each other's updates.
     pub fn update(self, update: impl FnOnce(T) -> T) -> Result<(), WriteError> {
-        self.write(|latest| Json::encode_checked(&update(latest.decode()?)))
+        self.write(|latest| (self.encode)(&update((self.decode)(latest)?)))
     }
 
     fn write(self, update: impl FnOnce(&Json) -> Result<Json, String>) -> Result<(), WriteError> {

@@ -79,7 +79,17 @@ fn initial_data(options: &Options, body: &Body, agent: &Ident) -> TokenStream {
             let first = mentions[first].0;
             quote!(#(#cfgs)* #krate::__private::same_initial_data::<#first, #ty>();)
         }
-        _ => quote!(#(#cfgs)* let #agent = #krate::__private::with_initial_data::<#ty>(#agent);),
+        _ if options.initial_data.is_some() => {
+            quote!(let #agent = #krate::__private::with_initial_data::<#ty>(#agent);)
+        }
+        _ => quote! {
+            #(#cfgs)*
+            let #agent = {
+                #[allow(unused_imports)]
+                use #krate::__private::AlreadyReported as _;
+                #krate::__private::Read::<#ty>::declare(#agent)
+            };
+        },
     });
     statements.collect()
 }

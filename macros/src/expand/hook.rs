@@ -11,7 +11,21 @@ use crate::check;
 use crate::errors::Errors;
 use crate::parse::{Function, Options};
 
-pub(crate) fn hook(options: &Options, function: &Function, errors: &mut Errors) -> TokenStream {
+/// The trait in the bound. The shared one's message has the hook's type in it, which prints with
+/// its path after a glob import. A trait of its own needs `#[diagnostic]`, which an author's
+/// `no_implicit_prelude` would hide, so only the built-in hooks get one.
+#[derive(Clone, Copy)]
+pub(crate) enum Guard {
+    Shared,
+    Own,
+}
+
+pub(crate) fn hook(
+    guard: Guard,
+    options: &Options,
+    function: &Function,
+    errors: &mut Errors,
+) -> TokenStream {
     let Function { attrs, vis, sig, .. } = function;
     let (krate, ident) = (&options.krate, &sig.ident);
     let body = Body::rewrite(sig, &function.body);
@@ -30,7 +44,15 @@ pub(crate) fn hook(options: &Options, function: &Function, errors: &mut Errors) 
     call.inputs.insert(0, parse_quote!(#frame: #krate::__private::Frame));
     let call_attrs = attrs.iter().filter(|attr| !attr.path().is_ident("doc"));
 
-    let (visible, arguments) = visible_signature(options, sig);
+    let (guard, guard_trait) = match guard {
+        Guard::Shared => (quote!(#krate::__private::CalledInAgent), None),
+        Guard::Own => {
+            let name = format_ident!("{}_is_in_an_agent", ident, span = Span::call_site());
+            let message = format!("`{ident}` was called outside an agent function");
+            (quote!(#name), Some(quote!(#krate::__private::guard_trait!(#name, #message);)))
+        }
+    };
+    let (visible, arguments) = visible_signature(sig, &guard);
     let visible_attrs =
         function.split_attrs().0.into_iter().filter(|attr| !attr.path().is_ident("expect"));
     let generics = sig.generics.params.iter().filter_map(|param| match param {
@@ -43,8 +65,10 @@ pub(crate) fn hook(options: &Options, function: &Function, errors: &mut Errors) 
         #(#visible_attrs)*
         #[allow(dead_code, deprecated, clippy::all, clippy::pedantic)]
         #vis #visible {
-            #ident::call::<#(#generics),*>(<#ident as #krate::__private::CalledInAgent>::frame(), #(#arguments),*) #finish
+            #ident::call::<#(#generics),*>(<#ident as #guard>::frame(), #(#arguments),*) #finish
         }
+
+        #guard_trait
 
         #[doc(hidden)]
         #[allow(non_camel_case_types, missing_debug_implementations, clippy::pedantic)]
@@ -60,8 +84,8 @@ pub(crate) fn hook(options: &Options, function: &Function, errors: &mut Errors) 
 }
 
 /// The signature that rustdoc shows, with a plain name for each parameter to forward it by.
-fn visible_signature(options: &Options, sig: &Signature) -> (Signature, Vec<TokenStream>) {
-    let (krate, ident) = (&options.krate, &sig.ident);
+fn visible_signature(sig: &Signature, guard: &TokenStream) -> (Signature, Vec<TokenStream>) {
+    let ident = &sig.ident;
     let mut visible = Signature { constness: None, ..sig.clone() };
     let mut arguments = Vec::new();
     for (index, input) in visible.inputs.iter_mut().enumerate() {
@@ -76,7 +100,7 @@ fn visible_signature(options: &Options, sig: &Signature) -> (Signature, Vec<Toke
         arguments.push(quote!(#(#cfgs)* #name));
     }
     // The binder keeps the compiler from rejecting the bound here, at the definition.
-    let bound = parse_quote!(for<'in_agent> #ident: #krate::__private::CalledInAgent);
+    let bound = parse_quote!(for<'in_agent> #ident: #guard);
     visible.generics.make_where_clause().predicates.push(bound);
     (visible, arguments)
 }

@@ -6,7 +6,6 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Ident, Path, ReturnType, Signature};
 
-use super::located_at;
 use crate::check;
 use crate::errors::Errors;
 use crate::parse::tool::{Field, Parameter, description, take_parameters};
@@ -54,6 +53,10 @@ pub(crate) fn tool(options: &Options, mut function: Function, errors: &mut Error
     let (build, run_tool) =
         (format_ident!("__pothook_build"), Ident::new("run", Span::mixed_site()));
     quote! {
+        // The `JsonSchema` derive counts on the prelude for this one.
+        #[allow(unused_imports)]
+        use ::core::convert::Into as _;
+
         #[doc(hidden)]
         #[derive(#krate::__private::serde::Deserialize, #krate::__private::schemars::JsonSchema)]
         #[serde(crate = #serde)]
@@ -100,8 +103,7 @@ fn generic_fields<'a>(fields: &[&'a Field]) -> (Vec<Ident>, Vec<&'a syn::Type>) 
 
 /// The closure that unpacks the input, calls the function, and sorts `Result` from plain values.
 fn handler(krate: &Path, run: &Signature, parameters: &[Parameter]) -> TokenStream {
-    let [input, context, output] =
-        ["input", "context", "output"].map(|name| Ident::new(name, Span::mixed_site()));
+    let [input, context] = ["input", "context"].map(|name| Ident::new(name, Span::mixed_site()));
     let arguments = parameters.iter().map(|parameter| match parameter {
         Parameter::Input(field) => {
             let name = &field.name;
@@ -114,8 +116,9 @@ fn handler(krate: &Path, run: &Signature, parameters: &[Parameter]) -> TokenStre
         &run.ident,
         if let ReturnType::Type(_, ty) = &run.output { ty.span() } else { run.ident.span() },
     );
-    let returned = located_at(&output, span);
-    let finish = quote_spanned!(span=> (&#returned).__pothook_kind().finish(#returned));
+    // With the return type's own span, so that an error about it underlines that.
+    let output = Ident::new("pothook_output", span);
+    let finish = quote_spanned!(span=> (&#output).__pothook_kind().finish(#output));
     let imports = quote! {
         #[allow(unused_imports)]
         use #krate::__private::{ReturnsResult as _, ReturnsValue as _};

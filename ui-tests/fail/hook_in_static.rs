@@ -1,0 +1,5 @@
+use pothook::prelude::*;
+
+pub static ID: String = use_conversation_id();
+
+fn main() {}

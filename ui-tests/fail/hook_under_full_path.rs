@@ -1,0 +1,7 @@
+use pothook::prelude::*;
+
+pub fn helper() -> Message {
+    pothook::use_delivery()
+}
+
+fn main() {}

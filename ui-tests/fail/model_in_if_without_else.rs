@@ -1,0 +1,10 @@
+use pothook::prelude::*;
+
+#[agent]
+fn assistant() {
+    if use_delivery().body() == "urgent" {
+        use_model("openai/gpt-5-mini");
+    }
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use pothook::prelude::*;
+
+#[agent]
+fn assistant() {
+    use_instruction("Be brief.");
+}
+
+fn main() {}

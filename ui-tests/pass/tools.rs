@@ -1,0 +1,84 @@
+use pothook::prelude::*;
+use pothook::testing::{call_tool, render};
+use serde_json::json;
+
+#[derive(Debug, serde::Serialize)]
+struct Declined;
+
+impl std::fmt::Display for Declined {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("declined")
+    }
+}
+
+impl std::error::Error for Declined {}
+
+type Payment = Result<u8, Declined>;
+
+/// Pay.
+#[tool]
+fn pay(succeeds: bool) -> Payment {
+    if succeeds { Ok(1) } else { Err(Declined) }
+}
+
+#[tokio::test]
+async fn a_result_under_an_alias_is_fallible_even_if_it_could_be_serialised() {
+    assert_eq!(call_tool(pay(), json!({ "succeeds": true })).await.unwrap(), 1);
+    assert_eq!(
+        call_tool(pay(), json!({ "succeeds": false })).await.unwrap_err().to_string(),
+        "declined"
+    );
+}
+
+fn ten() -> u8 {
+    10
+}
+
+/// Search the shop.
+///
+/// It is quick.
+#[tool(name = "search-shop")]
+async fn search(
+    /// What to look for.
+    #[schemars(length(min = 1))]
+    mut query: String,
+    cx: &ToolContext,
+    #[serde(default = "ten")] limit: u8,
+    r#type: Option<String>,
+) -> String {
+    query += cx.conversation_id();
+    format!("{query} {limit} {type:?}")
+}
+
+#[tokio::test]
+async fn parameters_with_docs_attributes_raw_names_and_a_context() {
+    #[agent]
+    fn subject() {
+        use_model("test/model");
+        for tool in [search().erase(), pay().erase()] {
+            use_tool(tool);
+        }
+    }
+    let rendered = render(subject()).run().unwrap();
+    let tool = &rendered.tools()[0];
+    assert_eq!(
+        (tool.name(), tool.description()),
+        ("search-shop", "Search the shop.\n\nIt is quick.")
+    );
+    assert_eq!(tool.input_schema()["required"], json!(["query"]));
+    assert_eq!(
+        tool.input_schema()["properties"]["query"],
+        json!({ "type": "string", "description": "What to look for.", "minLength": 1 })
+    );
+    let run =
+        rendered.call("search-shop", json!({ "query": "tea", "type": "green" })).await.unwrap();
+    assert_eq!(run.output, r#"teatest 10 Some("green")"#);
+}
+
+#[test]
+fn a_tool_keeps_its_input_type() {
+    fn inspect<In>(tool: &Tool<In>, _: impl Fn(&In) -> bool) -> &str {
+        tool.name()
+    }
+    assert_eq!(inspect(&pay(), |input| input.succeeds), "pay");
+}
