@@ -95,7 +95,9 @@ pub use crate::render::{CallContext, Context, WriteError};
 pub use crate::runtime::{Conversation, Events, Retry, Runtime, RuntimeBuilder};
 pub use crate::tool::{Tool, ToolContext};
 pub use crate::usage::{Cost, Rates, Usage};
-pub use crate::view::{Entry, Event, History, ModelCall, Part, Reply, Role, ToolState, Trace};
+pub use crate::view::{
+    CallKind, Entry, Event, History, ModelCall, Part, Reply, Role, ToolState, Trace,
+};
 
 /// What nearly every agent needs: `use pothook::prelude::*;`.
 pub mod prelude {

@@ -16,6 +16,9 @@ pub struct Model {
     pub(crate) max_output_tokens: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) compaction: Option<Compaction>,
+    /// In order, and none has fallbacks of its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) fallbacks: Vec<Model>,
 }
 
 /// How hard a model thinks before it answers.
@@ -68,6 +71,7 @@ impl Model {
             temperature: None,
             max_output_tokens: None,
             compaction: None,
+            fallbacks: Vec::new(),
         }
     }
 
@@ -95,6 +99,27 @@ impl Model {
         self
     }
 
+    /// Names a model to go on with, for the rest of the submission, when this one's
+    /// [retries](crate::Retry) are spent. Several are tried in order. A fallback has its own
+    /// settings, except that it inherits the compaction.
+    pub fn fallback(mut self, model: impl Into<Self>) -> Self {
+        let mut model = model.into();
+        let further = std::mem::take(&mut model.fallbacks);
+        self.fallbacks.extend([model].into_iter().chain(further));
+        self
+    }
+
+    pub(crate) fn fall_back(&mut self) {
+        let mut rest = std::mem::take(&mut self.fallbacks).into_iter();
+        if let Some(next) = rest.next() {
+            *self = Self {
+                compaction: next.compaction.or(self.compaction.take()),
+                fallbacks: rest.collect(),
+                ..next
+            };
+        }
+    }
+
     /// The model's name, as `provider/model`.
     pub fn spec(&self) -> &str {
         &self.spec
@@ -114,7 +139,7 @@ impl Model {
         if self.max_output_tokens == Some(0) {
             return Err("the output limit must be above zero".into());
         }
-        Ok(())
+        self.fallbacks.iter().try_for_each(Self::check)
     }
 }
 

@@ -17,6 +17,7 @@ pub(crate) type LazySchema = fn() -> Result<Arc<Schema>, String>;
 pub(crate) struct Schema {
     pub(crate) json: Value,
     pub(crate) digest: Digest,
+    pub(crate) bytes: usize,
     validator: jsonschema::Validator,
 }
 
@@ -85,7 +86,8 @@ impl Schema {
             .should_validate_formats(true)
             .build(&json)
             .map_err(|error| format!("has an invalid schema: {error}"))?;
-        Ok(Self { digest: Digest::of(&[json.to_string().as_bytes()]), json, validator })
+        let text = json.to_string();
+        Ok(Self { digest: Digest::of(&[text.as_bytes()]), bytes: text.len(), json, validator })
     }
 
     /// Lists every problem, each with the path of its field.

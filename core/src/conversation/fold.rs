@@ -6,7 +6,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::transcript::Transcript;
-use super::{CallOutcome, Commit, Origin, Outcome, Phase, Record, Response, Stop, Surface};
+use super::{
+    CallOutcome, Commit, Origin, Outcome, Phase, Record, Response, Stop, Summary, Surface,
+};
 use crate::error::ErrorKind;
 use crate::ids::Seq;
 use crate::json::{Json, merge_deeply};
@@ -47,6 +49,7 @@ impl Fold {
     }
 
     pub(crate) fn apply(&mut self, record: &Record, seq: Seq, at: Timestamp, files: &[Bytes]) {
+        self.transcript.next_record();
         match record {
             Record::Created { initial_data } => self.initial_data = initial_data.clone(),
             Record::Admitted(message) => {
@@ -78,7 +81,7 @@ impl Fold {
                 if response.is_some() {
                     self.response = None;
                 }
-                if matches!(outcome, Outcome::Failed(error) if error.kind() == ErrorKind::ProviderRejected)
+                if matches!(outcome, Outcome::Failed(error) if matches!(error.kind(), ErrorKind::ProviderRejected | ErrorKind::ContextOverflow))
                 {
                     self.transcript.withdraw_attachments();
                 }
@@ -121,15 +124,25 @@ impl Fold {
                 match outcome {
                     CallOutcome::Answered(stop) => {
                         if !matches!(stop, Stop::Refusal(_)) {
-                            self.transcript.push_answer(model, &pieces);
+                            self.transcript.push_answer(model, &pieces, usage.total_tokens);
                         }
                         response.answer(&pieces, stop);
                     }
-                    CallOutcome::Repeated { not_before, .. } => {
-                        response.repeats += 1;
-                        response.phase = Phase::Ready { not_before: *not_before };
-                    }
+                    CallOutcome::Repeated { cause, remedy, .. } => response.repeat(cause, *remedy),
                     CallOutcome::Abandoned { .. } => response.phase = Phase::READY,
+                }
+            }
+            (Record::Summarised { summary, usage, .. }, _) => {
+                response.so_far.usage += *usage;
+                response.summary_failed = matches!(summary, Summary::Failed { .. });
+                if let Summary::Written { through, text } = summary {
+                    self.transcript.summarise(*through, text);
+                }
+            }
+            (Record::Compacted { clip_to }, _) => {
+                response.is_compacted = true;
+                if let Some(max_bytes) = clip_to {
+                    self.transcript.clip_results(*max_bytes);
                 }
             }
             (Record::BatchStarted, Phase::Tools(batch)) => batch.has_started = true,

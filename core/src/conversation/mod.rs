@@ -1,18 +1,24 @@
 //! A conversation as data: its records, their fold, and the step that follows. There is no I/O here.
 
 mod answer;
+mod blocks;
+mod compaction;
 mod fold;
 mod record;
 mod response;
+mod size;
 mod step;
 mod surface;
 mod transcript;
 
+pub(crate) use compaction::{Plan, summariser_prompt};
 pub(crate) use fold::Fold;
 pub(crate) use record::{
-    Call, CallOutcome, Commit, FileInfo, Origin, Outcome, Piece, Record, Stop, StoredMessage,
-    ToolOutcome,
+    Call, CallOutcome, Commit, FileInfo, Origin, Outcome, Piece, Record, Remedy, Stop,
+    StoredMessage, Summary, ToolOutcome,
 };
 pub(crate) use response::{Batch, Phase, Response};
+pub(crate) use size::{overhead_tokens, text_tokens};
 pub(crate) use step::{Step, next_step};
 pub(crate) use surface::{Surface, ToolChanges, ToolStamp};
+pub(crate) use transcript::Position;

@@ -4,7 +4,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::ToolStamp;
+use super::{Position, ToolStamp};
 use crate::error::{Audience, Error};
 use crate::failure::Failure;
 use crate::ids::Seq;
@@ -96,6 +96,17 @@ pub(crate) enum Record {
         outcome: CallOutcome,
         #[serde(default, skip_serializing_if = "Usage::is_empty")]
         usage: Usage,
+    },
+    /// One call of the summariser.
+    Summarised {
+        response: Seq,
+        model: String,
+        summary: Summary,
+        usage: Usage,
+    },
+    /// The compaction before the next call is over. Tool results are shortened to `clip_to` bytes.
+    Compacted {
+        clip_to: Option<usize>,
     },
     /// From here on, the batch's tools may have had effects.
     BatchStarted,
@@ -192,11 +203,33 @@ pub(crate) enum CallOutcome {
     /// It will be made again. `superseded` says that clients have seen output that no longer counts.
     Repeated {
         cause: String,
-        not_before: Timestamp,
+        remedy: Remedy,
         superseded: bool,
     },
     /// The response ended during it.
     Abandoned {
+        cause: String,
+    },
+}
+
+/// What happens before a failed call is made again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Remedy {
+    WaitUntil(Timestamp),
+    FallBack,
+    Compact,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Summary {
+    /// It takes the place of all turns up to and including `through`.
+    Written {
+        through: Position,
+        text: String,
+    },
+    Failed {
         cause: String,
     },
 }

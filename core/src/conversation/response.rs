@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Call, Piece, Stop, ToolOutcome};
+use super::{Call, Piece, Remedy, Stop, ToolOutcome};
 use crate::error::{Error, ErrorKind};
 use crate::hooks::{ResponseContext, ToolCallSummary};
 use crate::ids::Seq;
@@ -23,6 +23,12 @@ pub(crate) struct Response {
     pub(crate) steps: Arc<Steps>,
     /// Model calls in a row that had to be repeated.
     pub(crate) repeats: u32,
+    /// How many calls in a row were too long, and what the provider said of the last.
+    pub(crate) overflow: Option<(u32, String)>,
+    /// Whether history was compacted since the last call ended.
+    pub(super) is_compacted: bool,
+    /// Whether the last summary failed, after which only an overflow asks for another.
+    pub(super) summary_failed: bool,
     pub(crate) finish_cycles: u32,
     pub(crate) continuations: u32,
     has_text: bool,
@@ -86,6 +92,9 @@ impl Response {
             so_far: ResponseContext::default(),
             steps: Arc::default(),
             repeats: 0,
+            overflow: None,
+            is_compacted: false,
+            summary_failed: false,
             finish_cycles: 0,
             continuations: 0,
             has_text: false,
@@ -99,6 +108,29 @@ impl Response {
         self.has_text = false;
     }
 
+    pub(crate) fn may_compact(&self) -> bool {
+        !self.is_compacted && (self.overflow.is_some() || !self.summary_failed)
+    }
+
+    pub(super) fn repeat(&mut self, cause: &str, remedy: Remedy) {
+        self.phase = Phase::READY;
+        match remedy {
+            Remedy::WaitUntil(not_before) => {
+                self.repeats += 1;
+                self.phase = Phase::Ready { not_before };
+            }
+            Remedy::FallBack => {
+                self.model.fall_back();
+                (self.repeats, self.overflow, self.is_compacted) = (0, None, false);
+            }
+            Remedy::Compact => {
+                self.overflow =
+                    Some((self.overflow.as_ref().map_or(0, |(count, _)| *count) + 1, cause.into()));
+                self.is_compacted = false;
+            }
+        }
+    }
+
     pub(super) fn answer(&mut self, pieces: &[Piece], stop: &Stop) {
         let calls: Vec<_> = pieces
             .iter()
@@ -109,7 +141,7 @@ impl Response {
         self.has_text |= pieces
             .iter()
             .any(|piece| matches!(piece, Piece::Text(text) if !text.trim().is_empty()));
-        self.repeats = 0;
+        (self.repeats, self.overflow, self.is_compacted) = (0, None, false);
         let failed = |kind, text: &str| Phase::Failed(Error::public(kind, text));
         self.phase = match stop {
             Stop::Refusal(reason) => {

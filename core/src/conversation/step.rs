@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{CallOutcome, Fold, Outcome, Phase, Record};
+use super::{CallOutcome, Fold, Outcome, Phase, Record, Remedy};
 use crate::agent::Allowance;
 use crate::error::{Error, ErrorKind};
 use crate::failure::Failure;
@@ -57,7 +57,7 @@ pub(crate) fn next_step(fold: &Fold, allowance: Allowance, now: Timestamp) -> St
         (Phase::Calling { pieces, .. }, _) => {
             let outcome = CallOutcome::Repeated {
                 cause: "interrupted".into(),
-                not_before: now,
+                remedy: Remedy::WaitUntil(now),
                 superseded: !pieces.is_empty(),
             };
             Step::Record(Record::CallEnded {

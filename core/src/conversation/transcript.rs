@@ -1,34 +1,62 @@
 //! The model's context: everything that the next request replays.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::blocks::blocks;
+use super::size::{clip, text_tokens, turn_tokens};
 use super::{Call, Piece, ToolOutcome};
 use crate::message::{Message, Signal};
-use crate::provider::{Block, Content, ToolCall, ToolResult, Turn};
+use crate::provider::{Content, ToolResult, Turn};
 use crate::tool::replayable_name;
+
+const MIN_CLIPPED_BYTES: usize = 200;
+
+/// A turn's name in the log: the number of the record that completed it, among all records.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Position(u64);
 
 #[derive(Default)]
 pub(crate) struct Transcript {
-    turns: Vec<Arc<Turn>>,
+    turns: Vec<(Position, Arc<Turn>)>,
+    now: Position,
+    has_summary: bool,
+    /// Those of the turns here and of the response under way, and maybe some summarised ones.
     call_ids: HashSet<String>,
-    /// The turns before this one have been accepted by a provider, or belong to earlier responses.
-    accepted: usize,
+    has_stale_call_ids: bool,
+    /// The turns before this index have had an answer, or belong to earlier responses.
+    answered: usize,
+    /// A number of turns, and what a provider counted for them with the prompt and tools.
+    counted: Option<(usize, u64)>,
 }
 
 impl Transcript {
-    pub(crate) fn turns(&self) -> &[Arc<Turn>] {
-        &self.turns
+    pub(crate) fn turns(&self) -> Vec<Arc<Turn>> {
+        self.turns.iter().map(|(_, turn)| turn.clone()).collect()
     }
 
     pub(super) fn has_call(&self, id: &str) -> bool {
         self.call_ids.contains(id)
     }
 
+    pub(super) fn next_record(&mut self) {
+        self.now.0 += 1;
+    }
+
     pub(super) fn begin_response(&mut self) {
-        self.accepted = self.turns.len();
+        self.answered = self.turns.len();
+        if std::mem::take(&mut self.has_stale_call_ids) {
+            self.call_ids = self
+                .turns
+                .iter()
+                .flat_map(|(_, turn)| results(turn))
+                .map(|result| result.call_id.clone())
+                .collect();
+        }
     }
 
     pub(super) fn push_message(&mut self, message: &Message) {
@@ -42,10 +70,10 @@ impl Transcript {
     }
 
     pub(super) fn push_signal(&mut self, signal: &Signal) {
-        self.push(Turn::User { text: signal.to_markup(), attachments: Vec::new() });
+        self.push(signal_turn(signal));
     }
 
-    pub(super) fn push_answer(&mut self, model: String, pieces: &[Piece]) {
+    pub(super) fn push_answer(&mut self, model: String, pieces: &[Piece], total_tokens: u64) {
         let blocks = blocks(pieces);
         let mut says_something = false;
         for block in &blocks {
@@ -62,7 +90,10 @@ impl Transcript {
         if says_something {
             self.push(Turn::Assistant { model, blocks });
         }
-        self.accepted = self.turns.len();
+        self.answered = self.turns.len();
+        if total_tokens > 0 {
+            self.counted = Some((self.turns.len(), total_tokens));
+        }
     }
 
     pub(super) fn push_results(&mut self, results: Vec<(Call, ToolOutcome)>) {
@@ -81,7 +112,7 @@ impl Transcript {
 
     /// A file that a provider may have choked on would otherwise fail every later request too.
     pub(super) fn withdraw_attachments(&mut self) {
-        for turn in self.turns.iter_mut().skip(self.accepted) {
+        for (_, turn) in self.turns.iter_mut().skip(self.answered) {
             if let Turn::User { text, attachments } = &**turn
                 && !attachments.is_empty()
             {
@@ -93,36 +124,95 @@ impl Transcript {
         }
     }
 
+    pub(super) fn summarise(&mut self, through: Position, summary: &str) {
+        let end = self.turns.partition_point(|(position, _)| *position <= through);
+        let summary =
+            Signal::new("compaction", format!("A summary of the conversation so far:\n{summary}"));
+        self.turns.splice(..end, [(through, Arc::new(signal_turn(&summary)))]);
+        self.answered = self.answered.saturating_sub(end) + 1;
+        (self.has_summary, self.has_stale_call_ids, self.counted) = (true, true, None);
+    }
+
+    pub(super) fn clip_results(&mut self, max_bytes: usize) {
+        for (_, turn) in self
+            .turns
+            .iter_mut()
+            .filter(|(_, turn)| results(turn).iter().any(|result| result.text.len() > max_bytes))
+        {
+            if let Turn::ToolResults { results } = Arc::make_mut(turn) {
+                for result in results {
+                    result.text = clip(&result.text, max_bytes).into_owned();
+                }
+            }
+        }
+        self.counted = None;
+    }
+
     fn push(&mut self, turn: Turn) {
-        self.turns.push(Arc::new(turn));
+        self.turns.push((self.now, Arc::new(turn)));
     }
 }
 
-fn blocks(pieces: &[Piece]) -> Vec<Block> {
-    let mut blocks: Vec<Block> = Vec::new();
-    for piece in pieces {
-        let open = blocks.last_mut().filter(|block| block.seal.is_none());
-        let content = match (piece, open) {
-            (Piece::Text(more), Some(Block { content: Content::Text(text), .. }))
-            | (Piece::Reasoning(more), Some(Block { content: Content::Reasoning(text), .. })) => {
-                text.push_str(more);
-                continue;
-            }
-            (Piece::Seal(seal), open) => {
-                if let Some(block) = open {
-                    block.seal = Some(seal.clone());
-                }
-                continue;
-            }
-            (Piece::Text(text), _) => Content::Text(text.clone()),
-            (Piece::Reasoning(text), _) => Content::Reasoning(text.clone()),
-            (Piece::Call(call), _) => Content::ToolCall(ToolCall {
-                id: call.id.clone(),
-                name: replayable_name(&call.name),
-                arguments: call.input.to_string(),
-            }),
-        };
-        blocks.push(Block { content, seal: None });
+/// What compaction needs to know.
+impl Transcript {
+    pub(super) fn len(&self) -> usize {
+        self.turns.len()
     }
-    blocks
+
+    pub(super) fn turn(&self, index: usize) -> Option<&Turn> {
+        self.turns.get(index).map(|(_, turn)| &**turn)
+    }
+
+    pub(super) fn position(&self, index: usize) -> Position {
+        self.turns.get(index).map_or(self.now, |(position, _)| *position)
+    }
+
+    pub(super) fn summary_turns(&self) -> usize {
+        self.has_summary.into()
+    }
+
+    pub(super) fn estimate(&self, turns: Range<usize>) -> u64 {
+        self.turns.get(turns).into_iter().flatten().map(|(_, turn)| turn_tokens(turn)).sum()
+    }
+
+    /// The last count that a provider reported, plus an estimate of what followed.
+    pub(super) fn context_tokens(&self, overhead: u64) -> u64 {
+        let (turns, tokens) = self.counted.unwrap_or((0, overhead));
+        tokens.saturating_add(self.estimate(turns..self.len()))
+    }
+
+    /// The indexes at which history can start without parting a call from its result.
+    pub(super) fn cut_points(&self) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.len()).filter(|index| !matches!(self.turn(*index), Some(Turn::ToolResults { .. })))
+    }
+
+    /// The start of what the model has yet to answer.
+    pub(super) fn needed_from(&self) -> usize {
+        self.cut_points().chain([self.len()]).rfind(|point| *point <= self.answered).unwrap_or(0)
+    }
+
+    /// The size that brings the results from `start` on down to about `tokens`, if any is larger.
+    pub(super) fn result_bytes_to_fit(&self, start: usize, tokens: u64) -> Option<usize> {
+        let texts: Vec<_> = self
+            .turns
+            .iter()
+            .skip(start)
+            .flat_map(|(_, turn)| results(turn))
+            .map(|result| &result.text)
+            .collect();
+        let longest = texts.iter().max_by_key(|text| text.len())?;
+        let bytes_per_token = longest.len() as u64 / text_tokens(longest).max(1);
+        let bytes = usize::try_from(tokens.saturating_mul(bytes_per_token) / texts.len() as u64)
+            .ok()?
+            .max(MIN_CLIPPED_BYTES);
+        (longest.len() > bytes + MIN_CLIPPED_BYTES).then_some(bytes)
+    }
+}
+
+fn signal_turn(signal: &Signal) -> Turn {
+    Turn::User { text: signal.to_markup(), attachments: Vec::new() }
+}
+
+fn results(turn: &Turn) -> &[ToolResult] {
+    if let Turn::ToolResults { results } = turn { results } else { &[] }
 }

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::ToolCall;
-use crate::usage::Usage;
+use crate::usage::{Rates, Usage};
 
 /// Takes an answer piece by piece. Text reaches clients as it comes, and tool calls at the end.
 #[derive(Clone, Debug)]
@@ -100,7 +100,8 @@ impl Output {
         fragments.drain(..end).collect()
     }
 
-    pub(crate) fn finish(self) -> (Vec<Fragment>, Option<Usage>) {
-        std::mem::take(&mut self.0.written.lock())
+    pub(crate) fn finish(self, rates: Option<Rates>) -> (Vec<Fragment>, Usage) {
+        let (fragments, usage) = std::mem::take(&mut *self.0.written.lock());
+        (fragments, usage.map(|usage| usage.priced(rates)).unwrap_or_default())
     }
 }

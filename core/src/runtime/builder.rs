@@ -10,6 +10,7 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::cache_watch::CacheWatch;
 use super::feed::Feeds;
 use super::registry::Registry;
 use super::shared::{Settings, Shared};
@@ -18,7 +19,7 @@ use crate::agent::Agent;
 use crate::error::{Error, ErrorKind};
 use crate::provider::{Provider, Providers};
 use crate::render::Contexts;
-use crate::store::Sqlite;
+use crate::store::{Sqlite, Store};
 
 /// The agents, providers, database and limits of a [`Runtime`].
 #[derive(Default)]
@@ -82,7 +83,20 @@ impl RuntimeBuilder {
     }
 
     /// Opens the database, and resumes all its unfinished work on the current Tokio runtime.
-    pub async fn start(self) -> Result<Runtime, Error> {
+    pub async fn start(mut self) -> Result<Runtime, Error> {
+        let path = self.database.take();
+        if path.as_ref().is_some_and(|path| {
+            path.as_os_str().is_empty() || path.to_string_lossy().contains("://")
+        }) {
+            return Err(Error::new(
+                ErrorKind::Config,
+                "the database must be the path of a SQLite file",
+            ));
+        }
+        self.start_on(Arc::new(Sqlite::open(path).await?)).await
+    }
+
+    pub(crate) async fn start_on(self, store: Arc<dyn Store>) -> Result<Runtime, Error> {
         let misconfigured = |text: String| Error::new(ErrorKind::Config, text);
         let executor = tokio::runtime::Handle::try_current()
             .map_err(|error| misconfigured(error.to_string()))?;
@@ -94,19 +108,15 @@ impl RuntimeBuilder {
                 )));
             }
         }
-        if self.database.as_ref().is_some_and(|path| {
-            path.as_os_str().is_empty() || path.to_string_lossy().contains("://")
-        }) {
-            return Err(misconfigured("the database must be the path of a SQLite file".into()));
-        }
         let runtime = Runtime(Arc::new(Ownership(Arc::new(Shared {
             agents,
             providers: self.providers.with_built_ins(),
             contexts: self.contexts,
             settings: self.settings,
-            store: Arc::new(Sqlite::open(self.database).await?),
+            store,
             registry: Registry::new(),
             feeds: Feeds::default(),
+            cache_watch: CacheWatch::default(),
             executor,
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),

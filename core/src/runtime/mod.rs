@@ -1,6 +1,7 @@
 //! Runs conversations: one task for each that has work, and handles for those who call them.
 
 mod builder;
+mod cache_watch;
 mod command;
 mod driver;
 mod events;

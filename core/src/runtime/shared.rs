@@ -9,6 +9,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::cache_watch::CacheWatch;
 use super::command::{Admission, Command, Reply};
 use super::feed::Feeds;
 use super::registry::Registry;
@@ -28,6 +29,7 @@ pub(super) struct Shared {
     pub(super) store: Arc<dyn Store>,
     pub(super) registry: Registry,
     pub(super) feeds: Feeds,
+    pub(super) cache_watch: CacheWatch,
     pub(super) executor: tokio::runtime::Handle,
     pub(super) tasks: TaskTracker,
     /// No new step starts.

@@ -14,6 +14,6 @@ pub use history::{Entry, History, Part, Role, ToolState};
 pub(crate) use history::{EntryId, Purpose, Settlement};
 pub use reply::Reply;
 pub(crate) use trace::Tracer;
-pub use trace::{ModelCall, Trace};
+pub use trace::{CallKind, ModelCall, Trace};
 #[cfg(feature = "server")]
 pub(crate) use update::{TextKind, Update, updates};

@@ -89,11 +89,15 @@ impl ReplyBuilder {
     pub(crate) fn apply(&mut self, commit: &Commit) {
         self.history.apply(self.submission.uid, commit);
         for record in &commit.records {
-            if let Record::CallEnded { response, outcome, usage } = record
-                && *response == self.response
-            {
-                self.usage += *usage;
-                self.is_truncated = *outcome == CallOutcome::Answered(Stop::OutputLimit);
+            match record {
+                Record::CallEnded { response, outcome, usage } if *response == self.response => {
+                    self.usage += *usage;
+                    self.is_truncated = *outcome == CallOutcome::Answered(Stop::OutputLimit);
+                }
+                Record::Summarised { response, usage, .. } if *response == self.response => {
+                    self.usage += *usage
+                }
+                _ => {}
             }
         }
     }

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::conversation::{CallOutcome, Commit, Piece, Record, Surface, ToolChanges};
+use crate::conversation::{
+    CallOutcome, Commit, Piece, Record, Stop, Summary, Surface, ToolChanges,
+};
 use crate::hooks::ToolCallSummary;
 use crate::ids::{Seq, SubmissionId, Uid};
 use crate::usage::Usage;
@@ -21,6 +23,18 @@ impl Trace {
     }
 }
 
+/// What a [`ModelCall`] was for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CallKind {
+    /// The agent's next turn, on the submission's model.
+    Turn,
+    /// The agent's next turn, on a [fallback](crate::Model::fallback).
+    Fallback,
+    /// A summary of older history. It has no prompt or tools of the agent's.
+    Summary,
+}
+
 /// One request to a model.
 #[derive(Clone, Debug)]
 pub struct ModelCall {
@@ -29,6 +43,9 @@ pub struct ModelCall {
     pub(super) message_number: usize,
     model: String,
     asked: Option<String>,
+    /// The model that the submission started on.
+    pub(super) chosen: String,
+    kind: CallKind,
     surface: Arc<Surface>,
     prompt_changed: bool,
     pub(super) tool_changes: Option<ToolChanges>,
@@ -42,6 +59,11 @@ impl ModelCall {
     /// The submission that started the response.
     pub fn submission_id(&self) -> SubmissionId {
         self.submission
+    }
+
+    /// What the call was for.
+    pub fn kind(&self) -> CallKind {
+        self.kind
     }
 
     /// The model that was called.
@@ -99,11 +121,18 @@ pub(crate) struct Tracer {
     calls: Vec<ModelCall>,
     message_numbers: HashMap<Seq, usize>,
     surface: Option<Arc<Surface>>,
+    chosen: String,
 }
 
 impl Tracer {
     pub(crate) fn new(uid: Uid) -> Self {
-        Self { uid, calls: Vec::new(), message_numbers: HashMap::new(), surface: None }
+        Self {
+            uid,
+            calls: Vec::new(),
+            message_numbers: HashMap::new(),
+            surface: None,
+            chosen: String::new(),
+        }
     }
 
     pub(crate) fn apply(&mut self, commit: &Commit) {
@@ -119,23 +148,28 @@ impl Tracer {
                         Arc::make_mut(surface).update(prompt.as_deref(), tools.as_deref());
                     }
                     self.calls.push(ModelCall {
-                        submission: SubmissionId { uid: self.uid, seq: *response },
-                        message_number: self
-                            .message_numbers
-                            .get(response)
-                            .copied()
-                            .unwrap_or_default(),
-                        model: model.clone(),
                         asked: asked.clone(),
                         surface: surface.clone(),
                         prompt_changed: before.is_some() && prompt.is_some(),
                         tool_changes: before
                             .zip(tools.as_ref())
                             .map(|(before, tools)| ToolChanges::between(&before.tools, tools)),
-                        usage: Usage::default(),
-                        outcome: None,
-                        called: Vec::new(),
-                        tool_calls: Vec::new(),
+                        ..self.call(*response, model)
+                    });
+                }
+                (Record::Opened { model, .. }, _) => model.spec.clone_into(&mut self.chosen),
+                (Record::Summarised { response, model, summary, usage }, _) => {
+                    let outcome = match summary {
+                        Summary::Written { .. } => CallOutcome::Answered(Stop::End),
+                        Summary::Failed { cause } => {
+                            CallOutcome::Abandoned { cause: cause.clone() }
+                        }
+                    };
+                    self.calls.push(ModelCall {
+                        kind: CallKind::Summary,
+                        usage: *usage,
+                        outcome: Some(outcome),
+                        ..self.call(*response, model)
                     });
                 }
                 (Record::Output { pieces, .. }, Some(call)) => {
@@ -154,6 +188,24 @@ impl Tracer {
                 }
                 _ => {}
             }
+        }
+    }
+
+    fn call(&self, response: Seq, model: &str) -> ModelCall {
+        ModelCall {
+            submission: SubmissionId { uid: self.uid, seq: response },
+            message_number: self.message_numbers.get(&response).copied().unwrap_or_default(),
+            model: model.into(),
+            asked: None,
+            chosen: self.chosen.clone(),
+            kind: if model == self.chosen { CallKind::Turn } else { CallKind::Fallback },
+            surface: Arc::default(),
+            prompt_changed: false,
+            tool_changes: None,
+            usage: Usage::default(),
+            outcome: None,
+            called: Vec::new(),
+            tool_calls: Vec::new(),
         }
     }
 

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::{ModelCall, Trace};
-use crate::conversation::{CallOutcome, Stop};
+use super::{CallKind, ModelCall, Trace};
+use crate::conversation::{CallOutcome, Remedy, Stop};
 
 const HEADINGS: [&str; 8] = ["call", "message", "model", "changed", "in", "out", "cost", "result"];
 
@@ -23,7 +23,7 @@ impl fmt::Display for Trace {
         f.write_str(&line(&headings))?;
         for (call, row) in self.calls.iter().zip(&rows) {
             write!(f, "\n{}", line(row))?;
-            if call.requested_model() != call.model() {
+            if call.kind() != CallKind::Summary && call.requested_model() != call.chosen {
                 let indent = widths[0] + widths[1] + 4;
                 write!(
                     f,
@@ -42,7 +42,8 @@ fn row(number: usize, call: &ModelCall) -> [String; 8] {
     [
         number.to_string(),
         call.message_number.to_string(),
-        printable(call.model()),
+        printable(call.model())
+            + if call.kind() == CallKind::Fallback { " (fallback)" } else { "" },
         changes(call),
         usage.total_tokens.saturating_sub(usage.output).to_string(),
         usage.output.to_string(),
@@ -77,10 +78,15 @@ fn result(call: &ModelCall) -> String {
                 if errors > 0 { format!(" ({errors} failed)") } else { String::new() }
             )
         }
+        Some(CallOutcome::Answered(_)) if call.kind() == CallKind::Summary => "summarises".into(),
         Some(CallOutcome::Answered(Stop::End)) => "answers".into(),
         Some(CallOutcome::Answered(Stop::OutputLimit)) => "cut off by the output limit".into(),
         Some(CallOutcome::Answered(Stop::Refusal(reason))) => format!("refuses: {reason}"),
-        Some(CallOutcome::Repeated { cause, .. }) => format!("retried: {cause}"),
+        Some(CallOutcome::Repeated { cause, remedy, .. }) => match remedy {
+            Remedy::WaitUntil(_) => format!("retries: {cause}"),
+            Remedy::FallBack => format!("falls back: {cause}"),
+            Remedy::Compact => format!("overflows: {cause}"),
+        },
         Some(CallOutcome::Abandoned { cause }) => format!("failed: {cause}"),
     }
 }

@@ -155,6 +155,8 @@ pub(super) fn project<'a>(
         | Record::Introduced
         | Record::State { .. }
         | Record::Step { .. }
+        | Record::Summarised { .. }
+        | Record::Compacted { .. }
         | Record::BatchStarted
         | Record::FinishStarted
         | Record::FinishEnded

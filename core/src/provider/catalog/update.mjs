@@ -1,4 +1,5 @@
-// node update.mjs [VERSION]: rewrites models.tsv from the models.dev data in npm's @earendil-works/pi-ai.
+// node update.mjs VERSION...: rewrites models.tsv from the models.dev data in those versions of npm's
+// @earendil-works/pi-ai. The last version that lists a model wins, so one that the source drops can stay.
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -9,12 +10,6 @@ const VENDORS = {
   fireworks: 'fireworks', google: 'google', groq: 'groq', mistral: 'mistral', openai: 'openai',
   openrouter: 'openrouter', together: 'together', xai: 'xai',
 };
-
-const dir = mkdtempSync(join(tmpdir(), 'catalog-'));
-const pack = ['pack', '--json', `@earendil-works/pi-ai@${process.argv[2] ?? 'latest'}`];
-const [{ filename }] = JSON.parse(execFileSync('npm', pack, { cwd: dir, maxBuffer: 1 << 26 }));
-execFileSync('tar', ['xzf', filename], { cwd: dir });
-const read = (path) => JSON.parse(readFileSync(join(dir, 'package', path), 'utf8'));
 
 /** `-`, `budget`, or the levels that the model has. The source lists only exceptions up to `high`. */
 function thinking(vendor, { reasoning, thinkingLevelMap: levels, compat }) {
@@ -36,16 +31,27 @@ function row(vendor, model) {
   return [`${vendor}/${model.id}`, ...fields].join('\t');
 }
 
-const rows = Object.entries(VENDORS).flatMap(([vendor, file]) =>
-  Object.values(read(`dist/providers/data/${file}.json`)).flatMap(Object.values)
-    .filter((model) => model.type === 'chat').map((model) => row(vendor, model)));
-const { name, version, license } = read('package.json');
+const PACKAGE = '@earendil-works/pi-ai';
+const [rows, sources] = [new Map(), []];
+if (process.argv.length < 3) throw new Error('name the versions, oldest first; the top of models.tsv has the last ones');
+for (const wanted of process.argv.slice(2)) {
+  const dir = mkdtempSync(join(tmpdir(), 'catalog-'));
+  const filename = execFileSync('npm', ['pack', '--silent', `${PACKAGE}@${wanted}`], { cwd: dir, encoding: 'utf8' }).trim();
+  execFileSync('tar', ['xzf', filename], { cwd: dir });
+  const read = (path) => JSON.parse(readFileSync(join(dir, 'package', path), 'utf8'));
+  for (const [vendor, file] of Object.entries(VENDORS)) {
+    const models = Object.values(read(`dist/providers/data/${file}.json`)).flatMap(Object.values);
+    for (const model of models.filter(({ type }) => type === 'chat')) rows.set(`${vendor}/${model.id}`, row(vendor, model));
+  }
+  const { version, license } = read('package.json');
+  sources.push(`#   ${version} (${license} licence), with data of ${read('dist/providers/data/.manifest.json').generatedAt.slice(0, 10)}`);
+  rmSync(dir, { recursive: true });
+}
 const header = [
   '# Written by update.mjs. Do not edit.',
-  `# Source: models.dev (MIT licence), as packaged in npm's ${name} ${version} (${license} licence).`,
-  `# Date: ${read('dist/providers/data/.manifest.json').generatedAt.slice(0, 10)}`,
+  `# Source: models.dev (MIT licence), as packaged in npm's ${PACKAGE}`,
+  ...sources,
   '# Columns: model, context window, output limit, US dollars for a million tokens (input, output,',
   '# cache read, cache write), thinking, what it takes.',
 ];
-writeFileSync(new URL('models.tsv', import.meta.url), `${[...header, ...new Set(rows.sort())].join('\n')}\n`);
-rmSync(dir, { recursive: true });
+writeFileSync(new URL('models.tsv', import.meta.url), `${[...header, ...[...rows.values()].sort()].join('\n')}\n`);

@@ -1,6 +1,7 @@
 //! The task that runs one conversation: ask the fold for the next step, do it, record the result.
 
 mod admission;
+mod compaction;
 mod hooks;
 mod model_call;
 mod supervision;

@@ -3,14 +3,24 @@
 use std::time::Duration;
 
 use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{Driver, Halt};
-use crate::conversation::{CallOutcome, Origin, Phase, Record, Stop, ToolStamp};
-use crate::provider::{Fragment, Output, ProviderError, Request, Severity, ToolDefinition};
+use crate::conversation::{
+    CallOutcome, Origin, Phase, Record, Remedy, Stop, ToolStamp, overhead_tokens,
+};
+use crate::model::Model;
+use crate::provider::{
+    Fragment, Output, ProviderError, Request, Severity, StopReason, ToolDefinition,
+};
 use crate::time::Timestamp;
 
 /// The first text is stored at once. After that, what comes within this time shares a commit.
 const COALESCING_TIME: Duration = Duration::from_millis(60);
+/// How often in a row a call that overflowed is compacted and made again.
+const MAX_OVERFLOWS: u32 = 4;
+
+type Ended = Result<StopReason, ProviderError>;
 
 impl Driver<'_> {
     pub(super) async fn call_model(&mut self) -> Result<(), Halt> {
@@ -21,24 +31,64 @@ impl Driver<'_> {
         let render = self.render_for(delivery)?;
         let tools = render.tool_definitions().map_err(Halt::Fail)?;
         let (system, asked) = (std::mem::take(&mut render.prompt), render.model.spec.clone());
-        self.stage_call(model.spec(), asked, &system, &tools)?;
 
-        let span = tracing::info_span!(
+        let response = self.response()?;
+        if response.may_compact() {
+            let overflows = response.overflow.as_ref().map_or(0, |(count, _)| *count);
+            match (
+                self.journal.fold().transcript.plan(
+                    &model,
+                    &info,
+                    overhead_tokens(&system, &tools),
+                    overflows,
+                ),
+                &response.overflow,
+            ) {
+                (Some(plan), _) => return self.compact(plan).await,
+                (None, Some((_, cause))) => {
+                    return Err(Halt::Fail(
+                        ProviderError::context_overflow(cause).into_error(model.spec()),
+                    ));
+                }
+                (None, None) => {}
+            }
+        }
+
+        self.stage_call(model.spec(), asked, &system, &tools)?;
+        let (span, output) = (self.model_span(&model), Output::new());
+        let request =
+            Request { model, info, system, turns: self.journal.fold().transcript.turns(), tools };
+        let call = self.start(span, provider.call(request, output.clone())).await?;
+        let ended = self.relay(call, &output).await?;
+
+        let (rest, usage) = output.finish(info.rates);
+        let (outcome, result) = match ended.map(Stop::from) {
+            Ok(stop) => {
+                self.stage_output(rest, Some(&stop))?;
+                (CallOutcome::Answered(stop), Ok(()))
+            }
+            Err(error) => self.after_failure(error)?,
+        };
+        self.journal.stage(Record::CallEnded { response: self.response()?.id, outcome, usage });
+        result
+    }
+
+    pub(super) fn model_span(&self, model: &Model) -> tracing::Span {
+        tracing::info_span!(
             "chat",
             gen_ai.request.model = model.spec(),
             gen_ai.conversation.id = &*self.address.id
-        );
-        let (rates, output) = (info.rates, Output::new());
-        let request = Request {
-            model,
-            info,
-            system,
-            turns: self.journal.fold().transcript.turns().to_vec(),
-            tools,
-        };
-        let mut call = self.start(span, provider.call(request, output.clone())).await?;
+        )
+    }
+
+    /// Stores the answer's text as it comes, until the call ends.
+    async fn relay(
+        &mut self,
+        mut call: AbortOnDropHandle<Ended>,
+        output: &Output,
+    ) -> Result<Ended, Halt> {
         let mut next_commit = Instant::now();
-        let ended = loop {
+        loop {
             let has_output = async {
                 output.has_grown().await;
                 if next_commit > Instant::now() {
@@ -53,25 +103,12 @@ impl Driver<'_> {
                 }
             };
             if let Some(ended) = self.supervise(progress).await? {
-                break ended.map_err(|_| Halt::Quit)?;
+                return ended.map_err(|_| Halt::Quit);
             }
             if self.stage_output(output.take_until_first_call(), None)? {
                 next_commit = Instant::now() + COALESCING_TIME;
             }
-        };
-
-        let (rest, usage) = output.finish();
-        let (response, usage) =
-            (self.response()?.id, usage.map(|usage| usage.priced(rates)).unwrap_or_default());
-        let (outcome, result) = match ended.map(Stop::from) {
-            Ok(stop) => {
-                self.stage_output(rest, Some(&stop))?;
-                (CallOutcome::Answered(stop), Ok(()))
-            }
-            Err(error) => self.after_failure(error)?,
-        };
-        self.journal.stage(Record::CallEnded { response, outcome, usage });
-        result
+        }
     }
 
     /// Records the call, after the signals that tell the model what is new in it.
@@ -85,6 +122,9 @@ impl Driver<'_> {
         let response = self.response()?.id;
         let tools: Vec<_> = tools.iter().map(ToolStamp::of).collect();
         let before = self.journal.fold().surface.as_ref();
+        if let Some(before) = before {
+            self.shared.cache_watch.observe(&self.address.agent, before, prompt, &tools);
+        }
         let signals = before.map(|before| before.announcements(prompt, &tools)).unwrap_or_default();
         let called = Record::Called {
             response,
@@ -118,22 +158,30 @@ impl Driver<'_> {
 
     fn after_failure(&self, error: ProviderError) -> Result<(CallOutcome, Result<(), Halt>), Halt> {
         let response = self.response()?;
-        let delay = (error.severity == Severity::Transient)
-            .then(|| self.shared.settings.retry.delay(response.repeats, error.retry_after))
-            .flatten();
+        let remedy = match error.severity {
+            Severity::Transient => {
+                match self.shared.settings.retry.delay(response.repeats, error.retry_after) {
+                    Some(delay) => Some(Remedy::WaitUntil(Timestamp::now().plus(delay))),
+                    None => response.model.fallbacks.first().map(|_| Remedy::FallBack),
+                }
+            }
+            Severity::Overflow => response
+                .overflow
+                .as_ref()
+                .is_none_or(|(count, _)| *count < MAX_OVERFLOWS)
+                .then_some(Remedy::Compact),
+            Severity::Rejected | Severity::Misconfigured => None,
+        };
         let cause = error.to_string();
-        let Some(delay) = delay else {
+        let Some(remedy) = remedy else {
             return Ok((
                 CallOutcome::Abandoned { cause },
                 Err(Halt::Fail(error.into_error(response.model.spec()))),
             ));
         };
-        tracing::warn!(address = %self.address, %error, ?delay, "a model call will be retried");
+        tracing::warn!(address = %self.address, %error, ?remedy, "a model call will be made again");
         let superseded =
             matches!(&response.phase, Phase::Calling { pieces, .. } if !pieces.is_empty());
-        Ok((
-            CallOutcome::Repeated { cause, not_before: Timestamp::now().plus(delay), superseded },
-            Ok(()),
-        ))
+        Ok((CallOutcome::Repeated { cause, remedy, superseded }, Ok(())))
     }
 }

@@ -1,0 +1,118 @@
+//! The protocols without a network. Each test stands for something that a real server does.
+
+mod chat_streams;
+mod errors;
+mod other_streams;
+mod replay;
+mod requests;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use serde_json::Value;
+
+use super::endpoint::Endpoint;
+use super::exchange::decode;
+use super::vendors::VENDORS;
+use crate::provider::{
+    Fragment, Output, Provider, ProviderError, Request, StopReason, ToolCall, Turn,
+};
+use crate::{Model, Usage};
+
+/// `openai-chat` is OpenAI's second row.
+fn endpoint(vendor: &str) -> Endpoint {
+    let mut rows = VENDORS.iter().filter(|row| row.name == vendor.trim_end_matches("-chat"));
+    Endpoint::of(if vendor.ends_with("-chat") { rows.next_back() } else { rows.next() }.unwrap())
+}
+
+fn request(model: impl Into<Model>, turns: Vec<Turn>) -> Request {
+    let model = model.into();
+    let (vendor, name) = model.spec().split_once('/').unwrap();
+    let info = endpoint(vendor).model_info(name);
+    Request {
+        model,
+        info,
+        system: String::new(),
+        turns: turns.into_iter().map(Arc::new).collect(),
+        tools: Vec::new(),
+    }
+}
+
+fn bytes_of(request: &Request) -> Vec<u8> {
+    endpoint(request.spec().split_once('/').unwrap().0).prepare(request).body
+}
+
+fn body_of(request: &Request) -> Value {
+    serde_json::from_slice(&bytes_of(request)).unwrap()
+}
+
+fn user(text: &str) -> Turn {
+    Turn::User { text: text.into(), attachments: Vec::new() }
+}
+
+#[derive(Debug, PartialEq)]
+struct Decoded {
+    ended: Result<StopReason, ProviderError>,
+    fragments: Vec<Fragment>,
+    usage: Usage,
+}
+
+impl Decoded {
+    fn text(&self) -> String {
+        self.fragments
+            .iter()
+            .filter_map(|fragment| {
+                if let Fragment::Text(text) = fragment { Some(text.as_str()) } else { None }
+            })
+            .collect()
+    }
+
+    /// Each as `id name arguments`.
+    fn calls(&self) -> Vec<String> {
+        let describe =
+            |ToolCall { id, name, arguments }: &ToolCall| format!("{id} {name} {arguments}");
+        self.fragments
+            .iter()
+            .filter_map(|fragment| {
+                if let Fragment::Call(call) = fragment { Some(describe(call)) } else { None }
+            })
+            .collect()
+    }
+}
+
+fn decode_reads(endpoint: &Endpoint, reads: Vec<&[u8]>) -> Decoded {
+    let decoder = endpoint.prepare(&request("groq/any", Vec::new())).decoder;
+    let (reads, output) = (
+        futures_util::stream::iter(reads).map(|read| Ok(Bytes::copy_from_slice(read))),
+        Output::new(),
+    );
+    let executor = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let ended = executor.block_on(decode(reads, decoder, Duration::from_mins(1), &output));
+    let (fragments, usage) = output.finish(None);
+    Decoded { ended, fragments, usage }
+}
+
+fn decoded(vendor: &str, stream: &str) -> Decoded {
+    decode_reads(&endpoint(vendor), vec![stream.as_bytes()])
+}
+
+fn events(events: &[Value]) -> String {
+    events.iter().map(|event| format!("data: {event}\n\n")).collect::<Vec<_>>().concat()
+}
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/streams");
+
+fn fixture(name: &str) -> String {
+    std::fs::read_to_string(format!("{FIXTURES}/{name}.sse")).unwrap()
+}
+
+fn vendor_of(fixture: &str) -> &'static str {
+    match fixture.split('-').next() {
+        Some("messages") => "anthropic",
+        Some("responses") => "openai",
+        Some("gemini") => "google",
+        _ => "groq",
+    }
+}

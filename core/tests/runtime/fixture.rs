@@ -1,0 +1,162 @@
+//! A database that format 1 wrote, which every later release must open and go on with.
+//!
+//! `WRITE_FIXTURE=1 cargo test -p pothook fixture` writes it anew. That is only right while the
+//! format is unreleased.
+
+use pothook::prelude::*;
+use pothook::provider::{ModelInfo, ProviderError, Turn};
+use pothook::testing::{Answer, Hold};
+use pothook::{Attachment, Entry, Usage};
+use serde_json::json;
+
+use crate::support::*;
+
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.db");
+
+#[agent]
+fn archivist() -> String {
+    use_model(
+        Model::new("test/model")
+            .thinking(Thinking::Low)
+            .compaction(Compaction::new().keep_recent_tokens(50))
+            .fallback("test/spare"),
+    );
+    let (count, set_count) = use_persistent_state("count", 0);
+    let progress = use_data_writer::<u8>("progress");
+    use_tool(act());
+    let bump = Tool::new("bump", "Add one.", async move |Label { label }, cx| {
+        progress.write(50)?;
+        set_count.update(|count| count + 1)?;
+        Ok(cx.step("first", effect(&cx, "first")).await? + &effect(&cx, &label).await?)
+    });
+    use_tool(bump.durable());
+    use_agent_finish(async |cx| {
+        if cx.delivery().body() == "nudge me" {
+            cx.append(Signal::new("nudge", "more"))
+        } else {
+            Ok(())
+        }
+    });
+    use_response_finish(|cx| json!({ "tokens": cx.usage().total_tokens }));
+    format!("{} has {count}", use_initial_data::<String>())
+}
+
+/// The unfinished conversation must not time out, however old the file gets.
+async fn start(bench: &Bench) -> Runtime {
+    bench.builder().agent(archivist().timeout(std::time::Duration::MAX)).start().await.unwrap()
+}
+
+fn picture() -> Message {
+    Message::user("look")
+        .attach(Attachment::new("image/png", [1, 2, 3]).named("a.png"))
+        .idempotency_key("k")
+}
+
+async fn write() -> Outcome {
+    let bench = Bench::new();
+    bench.model.model("model", ModelInfo::new().context_window(2000));
+    let runtime = start(&bench).await;
+    let chat = |id| runtime.conversation(archivist(), id).initial_data("지은");
+
+    bench
+        .batch(&[("bump", "one"), ("missing", "")])
+        .answer(Answer::new().reasoning("Hm.").text("Seen."))
+        .say("Half.")
+        .say("Whole.");
+    chat("settled").ask(picture()).await?;
+    chat("settled").ask("nudge me").await?;
+    let busy = || ProviderError::transient("busy");
+    bench.model.fail(busy()).fail(busy()).fail(busy()).fail(ProviderError::rejected("no"));
+    chat("settled").ask(Signal::new("ticket", "fails").attribute("a", "b")).await.unwrap_err();
+    let calling = bench.model.hold();
+    chat("settled").dispatch("aborted").await?;
+    calling.reached().await;
+    chat("settled").abort().await?;
+
+    bench
+        .model
+        .answer(Answer::new().text("Noted.").usage(Usage::new(1900, 5)))
+        .say("THE SUMMARY")
+        .say("Short.");
+    chat("compacted").ask("old words ".repeat(200)).await?;
+    chat("compacted").ask("new").await?;
+
+    let stuck: Hold = bench.world.hold("stuck");
+    bench.batch(&[("bump", "stuck")]);
+    chat("unfinished").dispatch("go").await?;
+    stuck.reached().await;
+    chat("unfinished").dispatch("queued").await?;
+    drop(runtime);
+    std::fs::copy(bench.path(), FIXTURE)?;
+    Ok(())
+}
+
+#[tokio::test]
+async fn format_1_opens_whole_and_its_conversations_go_on() -> Outcome {
+    if std::env::var_os("WRITE_FIXTURE").is_some() {
+        write().await?;
+    }
+    let bench = Bench::new();
+    std::fs::copy(FIXTURE, bench.path())?;
+    bench.model.say("Resumed.");
+    let runtime = start(&bench).await;
+    let texts = async |id| {
+        runtime
+            .conversation(archivist(), id)
+            .history()
+            .await
+            .unwrap()
+            .entries()
+            .iter()
+            .map(Entry::text)
+            .collect::<Vec<_>>()
+    };
+
+    eventually(async || texts("unfinished").await[1] == "Resumed.").await;
+    assert_eq!(
+        (bench.last_request().prompt(), bench.world.effects()),
+        ("지은 has 1", vec!["stuck".into()])
+    );
+    assert_has(&bench.last_request().transcript(), &["result: FIRSTSTUCK\nuser: queued"]);
+
+    let expected = [
+        "look",
+        "Seen.",
+        "Your instructions have changed.",
+        "nudge me",
+        "Half.\n\nWhole.",
+        "more",
+        "fails",
+        "",
+        "the model's provider rejected the request",
+        "aborted",
+        "",
+        "the submission was aborted",
+    ];
+    assert_eq!(texts("settled").await, expected);
+    let settled = runtime.conversation(archivist(), "settled");
+    let first = settled.ask(picture()).await?;
+    assert_eq!(
+        (first.data("progress"), &first.metadata()["tokens"], first.parts().len()),
+        (Some(&json!(50)), &json!(30), 5)
+    );
+    assert_eq!(
+        settled.trace().await?.calls().iter().map(|call| &call.model()[5..6]).collect::<String>(),
+        "mmmmmmmsm"
+    );
+
+    bench.model.say("Again.").say("Again.");
+    settled.ask("more").await?;
+    let request = bench.last_request();
+    assert!(
+        matches!(request.turns().next(), Some(Turn::User { attachments, .. }) if attachments[0].data() == [1, 2, 3])
+    );
+    assert_eq!(request.prompt(), "지은 has 1");
+
+    runtime.conversation(archivist(), "compacted").ask("more").await?;
+    assert_has(
+        &bench.last_request().transcript(),
+        &["THE SUMMARY\n</signal>\nassistant: Noted.\nuser: new\nassistant: Short.\nuser: more"],
+    );
+    Ok(())
+}
