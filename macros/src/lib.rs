@@ -10,6 +10,7 @@ mod errors;
 mod expand;
 mod flow;
 mod parse;
+mod skill;
 
 use proc_macro::TokenStream;
 
@@ -46,6 +47,28 @@ pub fn built_in_hook(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
     run(Attribute::Tool, options, item, expand::tool)
+}
+
+#[allow(missing_docs, reason = "documented at the re-export, where its examples can run")]
+#[proc_macro_attribute]
+pub fn subagent(options: TokenStream, item: TokenStream) -> TokenStream {
+    run(Attribute::Subagent, options, item, |options, function, errors| {
+        expand::subagent(options, &function, errors)
+    })
+}
+
+/// What `include_skill!` forwards to, with the crate's path in front.
+#[doc(hidden)]
+#[proc_macro]
+pub fn embed_skill(input: TokenStream) -> TokenStream {
+    skill::include(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Hands the reader of skill folders to the runtime, so that there is one.
+#[doc(hidden)]
+#[proc_macro]
+pub fn skill_format(_: TokenStream) -> TokenStream {
+    skill::FORMAT_SOURCE.parse().unwrap_or_default()
 }
 
 /// Hands the reserved names to the run-time check, so that there is one list.

@@ -50,3 +50,26 @@ fn a_branch_that_ends_in_an_unknown_macro() {
     }
     assert_eq!(after(subject(), "hi").model().spec(), "test/model");
 }
+
+#[test]
+fn a_local_macro_beside_a_local_initial_data_type_and_a_constant_name() {
+    #[agent]
+    fn subject() -> String {
+        macro_rules! two {
+            () => {
+                2
+            };
+        }
+        const TIMES: usize = two!();
+        const PART: &str = "part";
+
+        use_model("test/model");
+        let writers = if use_delivery().body() == "hi" {
+            vec![use_data_writer::<u8>(PART)]
+        } else {
+            vec![use_data_writer::<u8>(PART); two!()]
+        };
+        use_initial_data::<Option<String>>().unwrap_or_else(|| "a".repeat(TIMES + writers.len()))
+    }
+    assert_eq!(after(subject(), "hi").prompt(), "aaa");
+}

@@ -75,6 +75,25 @@ async fn parameters_with_docs_attributes_raw_names_and_a_context() {
     assert_eq!(run.output, r#"teatest 10 Some("green")"#);
 }
 
+/// Greet.
+#[tool]
+#[serde(deny_unknown_fields)]
+#[allow(non_snake_case)]
+fn greet(
+    #[cfg_attr(test, schemars(length(min = 1)))] firstName: String,
+    #[cfg(not(test))] absent: Missing,
+) -> String {
+    firstName
+}
+
+#[tokio::test]
+async fn cfg_on_parameters_and_serde_on_the_function() {
+    assert_eq!(call_tool(greet(), json!({ "firstName": "Ana" })).await.unwrap(), "Ana");
+    for input in [json!({ "firstName": "" }), json!({ "firstName": "Ana", "extra": 1 })] {
+        assert!(call_tool(greet(), input).await.unwrap_err().to_string().contains("invalid input"));
+    }
+}
+
 #[test]
 fn a_tool_keeps_its_input_type() {
     fn inspect<In>(tool: &Tool<In>, _: impl Fn(&In) -> bool) -> &str {

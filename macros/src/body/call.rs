@@ -8,6 +8,7 @@ use syn::{
 };
 
 use super::bindings::Bindings;
+use crate::parse::has_part;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Hook {
@@ -16,6 +17,11 @@ pub(crate) enum Hook {
     State,
     DataWriter,
     InitialData,
+    Sandbox,
+    Skill,
+    Subagent,
+    /// A built-in hook whose only rule is that subagents do not have it.
+    RootOnly,
     /// A built-in hook that no rule is about.
     Plain,
     Custom,
@@ -29,15 +35,18 @@ impl Hook {
             "use_persistent_state" => Self::State,
             "use_data_writer" => Self::DataWriter,
             "use_initial_data" => Self::InitialData,
-            "use_instruction"
-            | "use_delivery"
-            | "use_conversation_id"
-            | "use_context"
-            | "use_dispatch_message"
+            "use_sandbox" => Self::Sandbox,
+            "use_skill" => Self::Skill,
+            "use_subagent" => Self::Subagent,
+            "use_dispatch_message"
+            | "use_mcp_connection"
             | "use_agent_start"
             | "use_agent_finish"
             | "use_response_start"
-            | "use_response_finish" => Self::Plain,
+            | "use_response_finish" => Self::RootOnly,
+            "use_instruction" | "use_delivery" | "use_conversation_id" | "use_context" => {
+                Self::Plain
+            }
             _ => Self::Custom,
         }
     }
@@ -45,19 +54,22 @@ impl Hook {
 
 /// Where in the body a call stands.
 #[derive(Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
 pub(crate) struct Place {
     pub(crate) in_loop: bool,
     pub(crate) in_branch: bool,
     /// Under `#[cfg]` or inside an unknown macro, where nobody can tell whether it runs.
     pub(crate) uncertain: bool,
+    /// Inside something that may put it in a closure.
+    pub(crate) may_run_later: bool,
     pub(crate) cfgs: Vec<Attribute>,
 }
 
 /// What a call declares, where the source says so.
 pub(crate) enum Name {
     Literal(LitStr),
-    /// `use_tool(path())`: the same function gives the same tool.
-    Function {
+    /// A constant, or `use_tool(path())`: the same source gives the same name.
+    Source {
         path: String,
         span: Span,
     },
@@ -67,7 +79,7 @@ impl Name {
     pub(crate) fn span(&self) -> Span {
         match self {
             Self::Literal(literal) => literal.span(),
-            Self::Function { span, .. } => *span,
+            Self::Source { span, .. } => *span,
         }
     }
 
@@ -75,13 +87,14 @@ impl Name {
     pub(crate) fn quoted(&self) -> String {
         match self {
             Self::Literal(literal) => format!("{:?}", literal.value()),
-            Self::Function { path, .. } => format!("`{path}()`"),
+            Self::Source { path, .. } => format!("`{path}`"),
         }
     }
 }
 
 pub(crate) struct HookCall {
     pub(crate) hook: Hook,
+    pub(crate) function: String,
     pub(crate) span: Span,
     pub(crate) name: Option<Name>,
     pub(crate) turbofish: Option<Type>,
@@ -95,25 +108,32 @@ impl HookCall {
         place: Place,
         bindings: &Bindings,
     ) -> Self {
-        let hook = Hook::named(&segment.ident.to_string());
+        let function = segment.ident.to_string();
+        let hook = Hook::named(&function);
         let name = call.args.first().and_then(|first| match hook {
-            Hook::State | Hook::DataWriter => literal(first).map(Name::Literal),
+            Hook::State | Hook::DataWriter => {
+                literal(first).map(Name::Literal).or_else(|| constant(first))
+            }
             Hook::Model => {
                 literal(first).or_else(|| constructed("Model", first)).map(Name::Literal)
             }
-            Hook::Tool => tool_name(first, bindings),
+            Hook::Tool => resource_name("Tool", first, bindings),
+            Hook::Skill => resource_name("Skill", first, bindings),
+            Hook::Subagent => resource_name("Subagent", first, bindings),
             _ => None,
         });
         let turbofish = match &segment.arguments {
             PathArguments::AngleBracketed(generics) => match generics.args.first() {
-                Some(GenericArgument::Type(ty)) if !matches!(ty, Type::Infer(_)) => {
+                Some(GenericArgument::Type(ty))
+                    if !has_part(ty, |part| matches!(part, Type::Infer(_))) =>
+                {
                     Some(ty.clone())
                 }
                 _ => None,
             },
             _ => None,
         };
-        Self { hook, span: segment.ident.span(), name, turbofish, place }
+        Self { hook, function, span: segment.ident.span(), name, turbofish, place }
     }
 }
 
@@ -145,13 +165,27 @@ fn literal(expr: &Expr) -> Option<LitStr> {
     }
 }
 
+fn constant(expr: &Expr) -> Option<Name> {
+    let Expr::Path(expr) = ungrouped(expr) else { return None };
+    let last = &expr.path.segments.last()?.ident;
+    (!last.to_string().contains(char::is_lowercase))
+        .then(|| Name::Source { path: source_of(&expr.path), span: last.span() })
+}
+
+fn source_of(path: &syn::Path) -> String {
+    path.to_token_stream().to_string().replace(' ', "")
+}
+
 /// The call at the start of a chain of options. An unknown method might return anything.
 fn chain_start(expr: &Expr) -> Option<(&syn::Path, &ExprCall)> {
-    const OPTIONS: [&str; 9] = [
+    const OPTIONS: [&str; 12] = [
         "timeout",
         "durable",
         "validate_output",
         "erase",
+        "needs_approval",
+        "model",
+        "file",
         "thinking",
         "compaction",
         "temperature",
@@ -178,13 +212,13 @@ fn constructed(ty: &str, expr: &Expr) -> Option<LitStr> {
         .then(|| literal(call.args.first()?))?
 }
 
-fn tool_name(expr: &Expr, bindings: &Bindings) -> Option<Name> {
-    if let Some(literal) = constructed("Tool", expr) {
+fn resource_name(ty: &str, expr: &Expr, bindings: &Bindings) -> Option<Name> {
+    if let Some(literal) = constructed(ty, expr) {
         return Some(Name::Literal(literal));
     }
     let (path, call) = chain_start(expr)?;
     let is_local = path.get_ident().is_some_and(|ident| bindings.get(ident).is_some());
     let span = path.segments.last()?.ident.span();
-    let path = path.to_token_stream().to_string().replace(' ', "");
-    (call.args.is_empty() && !is_local).then_some(Name::Function { path, span })
+    let path = format!("{}()", source_of(path));
+    (call.args.is_empty() && !is_local).then_some(Name::Source { path, span })
 }

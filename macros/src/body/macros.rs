@@ -1,13 +1,14 @@
 //! Finds hook calls among a macro's arguments, whose grammar only the macro knows.
 
-use proc_macro2::{Group, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::discouraged::Speculative;
 use syn::parse::{ParseStream, Parser};
 use syn::visit_mut::VisitMut;
-use syn::{Expr, Macro};
+use syn::{Expr, ExprCall, ExprPath, Macro, parse_quote};
 
-use super::rewrite::Rewriter;
+use super::call::hook_segment;
+use super::rewrite::{Rewriter, pass_frame};
 use crate::flow::Flow;
 
 #[derive(PartialEq)]
@@ -49,7 +50,10 @@ impl Rewriter {
         invocation.tokens = match kind {
             Kind::Quoting => tokens,
             Kind::Eager | Kind::Diverging => self.scan(tokens),
-            Kind::Lazy | Kind::Unknown => self.uncertainly(Vec::new(), |this| this.scan(tokens)),
+            Kind::Lazy | Kind::Unknown => self.uncertainly(Vec::new(), |this| {
+                this.place.may_run_later |= kind == Kind::Unknown;
+                this.scan(tokens)
+            }),
         };
         if kind == Kind::Diverging {
             self.steps.push(Flow::Diverge);
@@ -65,6 +69,13 @@ impl Rewriter {
             while !input.is_empty() {
                 if !continues_a_path && let Some(expr) = self.expression(input) {
                     output.extend(expr);
+                    continue;
+                }
+                if !continues_a_path
+                    && self.is_half_typed
+                    && let Some(call) = self.half_typed_call(input)
+                {
+                    output.extend(call);
                     continue;
                 }
                 let token = input.parse::<TokenTree>()?;
@@ -83,6 +94,22 @@ impl Rewriter {
         let scanned = parser.parse2(tokens.clone()).unwrap_or(tokens);
         self.bindings.leave(depth);
         scanned
+    }
+
+    /// A hook call whose arguments, or whatever follows it, do not parse yet.
+    fn half_typed_call(&mut self, input: ParseStream<'_>) -> Option<TokenStream> {
+        let attempt = input.fork();
+        let (callee, arguments) =
+            (attempt.parse::<ExprPath>().ok()?, attempt.parse::<Group>().ok()?);
+        let mut call: ExprCall = parse_quote!(#callee());
+        let span = hook_segment(&call, &self.bindings)
+            .filter(|_| arguments.delimiter() == Delimiter::Parenthesis)?
+            .ident
+            .span();
+        input.advance_to(&attempt);
+        pass_frame(&mut call, span);
+        call.args.push(Expr::Verbatim(self.scan(arguments.stream())));
+        Some(call.into_token_stream())
     }
 
     fn expression(&mut self, input: ParseStream<'_>) -> Option<TokenStream> {

@@ -53,6 +53,7 @@ impl Body {
             rewriter.statements(&mut stmts);
             Code::Parsed { attrs, stmts }
         } else {
+            (rewriter.is_half_typed, rewriter.place.may_run_later) = (true, true);
             let tokens = rewriter.uncertainly(Vec::new(), |rewriter| rewriter.scan(body.stream()));
             rewriter.steps.push(Flow::Diverge);
             Code::HalfTyped(tokens)
@@ -64,12 +65,21 @@ impl Body {
     /// Takes out the items declared in the body, for an expansion that must name one of them.
     pub(crate) fn take_items(&mut self) -> Vec<Stmt> {
         let Code::Parsed { stmts, .. } = &mut self.code else { return Vec::new() };
-        stmts
-            .extract_if(
-                ..,
-                |stmt| matches!(stmt, Stmt::Item(item) if !matches!(item, Item::Macro(_))),
-            )
-            .collect()
+        let mut items = Vec::new();
+        stmts.retain_mut(|stmt| match stmt {
+            // A macro may serve the items and the rest alike, so both get it.
+            Stmt::Item(Item::Macro(definition)) if definition.ident.is_some() => {
+                definition.attrs.push(syn::parse_quote!(#[allow(unused_macros)]));
+                items.push(stmt.clone());
+                true
+            }
+            Stmt::Item(item) if !matches!(item, Item::Macro(_)) => {
+                items.push(stmt.clone());
+                false
+            }
+            _ => true,
+        });
+        items
     }
 }
 

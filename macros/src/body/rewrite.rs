@@ -21,6 +21,7 @@ pub(super) struct Rewriter {
     /// The flow of the piece of code being walked, so far.
     pub(super) steps: Vec<Flow>,
     pub(super) place: Place,
+    pub(super) is_half_typed: bool,
     /// What `break` and `continue` can leave, innermost last. A `Target` indexes it.
     pub(super) targets: Vec<Breakable>,
 }
@@ -141,9 +142,17 @@ impl VisitMut for Rewriter {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         match expr {
             Expr::Closure(_) | Expr::Async(_) | Expr::Const(_) => {}
-            Expr::Call(call) => self.call(call),
+            Expr::Call(call) => {
+                let error = hook_segment(call, &self.bindings)
+                    .and_then(|last| wrong_arity(&last.ident, call.args.len()));
+                self.call(call);
+                if let Some(error) = error.filter(|_| !self.place.uncertain) {
+                    // The compiler's own error would count the hidden argument.
+                    *expr = Expr::Verbatim(error.to_compile_error());
+                }
+            }
             Expr::MethodCall(call) => {
-                let error = self.write_during_render(call).filter(|_| !self.place.uncertain);
+                let error = self.write_during_render(call).filter(|_| !self.place.may_run_later);
                 visit_mut::visit_expr_method_call_mut(self, call);
                 if let Some(error) = error {
                     // In place of the call, so that a `?` after it is no second error.
@@ -174,7 +183,7 @@ impl VisitMut for Rewriter {
 }
 
 /// Turns `path::use_x::<T>(args)` into `<path::use_x>::call::<T>(frame, args)`.
-fn pass_frame(call: &mut ExprCall, span: Span) {
+pub(super) fn pass_frame(call: &mut ExprCall, span: Span) {
     let Expr::Path(callee) = ungrouped(&call.func) else { return };
     let mut twin = callee.path.clone();
     let generics = twin
@@ -185,6 +194,23 @@ fn pass_frame(call: &mut ExprCall, span: Span) {
     let mut frame = frame_ident();
     frame.set_span(frame.span().located_at(span));
     call.args.insert(0, Expr::Verbatim(frame.into_token_stream()));
+}
+
+fn wrong_arity(hook: &syn::Ident, given: usize) -> Option<syn::Error> {
+    let parameters: &[&str] = match hook.to_string().as_str() {
+        "use_persistent_state" => &["key", "default"],
+        "use_model" => &["model"],
+        "use_tool" => &["tool"],
+        "use_instruction" => &["text"],
+        "use_data_writer" => &["name"],
+        "use_initial_data" | "use_delivery" | "use_conversation_id" | "use_dispatch_message" => &[],
+        _ => return None,
+    };
+    let headline =
+        format!("`{hook}` takes {} argument(s), and was given {given}", parameters.len());
+    (given != parameters.len()).then(|| {
+        mistake(hook.span(), headline, format!("write `{hook}({})`", parameters.join(", ")))
+    })
 }
 
 fn ends_process(call: &ExprCall) -> bool {

@@ -1,10 +1,12 @@
 //! The rules that can be decided from the source. Where the source leaves doubt, it passes.
 
+mod at_most_once;
 mod data_writer;
 mod initial_data;
 mod model;
 mod names;
 mod signature;
+mod subagent;
 #[cfg(test)]
 mod tests;
 
@@ -13,13 +15,19 @@ use crate::errors::Errors;
 
 pub(crate) use initial_data::initial_data_is_typed;
 pub(crate) use model::model_on_every_path;
-pub(crate) use names::{RESERVED_TOOL_NAMES, tool_name};
+pub(crate) use names::{RESERVED_TOOL_NAMES, model_spec, tool_name};
 pub(crate) use signature::{agent_signature, hook_signature, tool_signature};
 
 /// The rules that hold in agents and custom hooks alike.
 pub(crate) fn body(body: &Body, errors: &mut Errors) {
-    model::at_most_once(body, errors);
+    at_most_once::model_and_sandbox(body, errors);
     data_writer::unconditional(body, errors);
+    names::well_formed(body, errors);
+    names::distinct(body, errors);
+}
+
+pub(crate) fn subagent_body(body: &Body, errors: &mut Errors) {
+    subagent::no_root_hooks(body, errors);
     names::well_formed(body, errors);
     names::distinct(body, errors);
 }

@@ -1,6 +1,4 @@
-//! `use_model` runs exactly once in every render.
-
-use std::collections::BTreeMap;
+//! `use_model` runs in every render.
 
 use syn::Ident;
 
@@ -8,39 +6,6 @@ use super::certain;
 use crate::body::{Body, Hook};
 use crate::errors::Errors;
 use crate::flow::{Arm, DetourId, DetourKind, Event, Flow};
-
-pub(super) fn at_most_once(body: &Body, errors: &mut Errors) {
-    let mut outside_loops = Vec::new();
-    for (index, call) in certain(body, Hook::Model) {
-        if call.place.in_loop {
-            errors.at(
-                call.span,
-                "`use_model` is called in a loop",
-                "an agent has one model; choose it in the loop, and call `use_model` once after it",
-            );
-        } else {
-            outside_loops.push(index);
-        }
-    }
-
-    let mut first_before = BTreeMap::new();
-    body.flow.final_states(None, |first, event| match (first, event) {
-        (None, Event::Call(index)) if outside_loops.contains(index) => Some(*index),
-        (Some(earlier), Event::Call(index)) if outside_loops.contains(index) => {
-            first_before.entry(*index).or_insert(earlier);
-            first
-        }
-        _ => first,
-    });
-    for (second, first) in first_before {
-        errors.at(
-            body.calls[second].span,
-            "`use_model` is called twice in one render",
-            "an agent has one model; choose it first, as in `use_model(if fast { FLASH } else { FULL })`",
-        );
-        errors.other_place(body.calls[first].span, "`use_model` is first called here");
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Progress {

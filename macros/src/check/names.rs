@@ -13,7 +13,7 @@ pub(super) fn well_formed(body: &Body, errors: &mut Errors) {
     for call in &body.calls {
         match (call.hook, &call.name) {
             (Hook::Tool, Some(Name::Literal(name))) => tool_name("`use_tool`", name, errors),
-            (Hook::Model, Some(Name::Literal(spec))) => model_spec(spec, errors),
+            (Hook::Model, Some(Name::Literal(spec))) => model_spec("`use_model`", spec, errors),
             _ => {}
         }
     }
@@ -42,7 +42,7 @@ pub(crate) fn tool_name(declarer: &str, literal: &LitStr, errors: &mut Errors) {
     }
 }
 
-fn model_spec(literal: &LitStr, errors: &mut Errors) {
+pub(crate) fn model_spec(declarer: &str, literal: &LitStr, errors: &mut Errors) {
     let spec = literal.value();
     if !spec
         .split_once('/')
@@ -50,7 +50,7 @@ fn model_spec(literal: &LitStr, errors: &mut Errors) {
     {
         errors.at(
             literal.span(),
-            format!("`use_model` was given {spec:?}, which is not of the form \"provider/model\""),
+            format!("{declarer} was given {spec:?}, which is not of the form \"provider/model\""),
             r#"name the provider first, as in "openai/gpt-5-mini""#,
         );
     }
@@ -65,6 +65,8 @@ pub(super) fn distinct(body: &Body, errors: &mut Errors) {
             "rename one, or share one declaration through a `#[hook]`",
         ),
         (Hook::Tool, "use_tool", "the tool", "remove one, or give each its own name"),
+        (Hook::Skill, "use_skill", "the skill", "remove one, or give each its own name"),
+        (Hook::Subagent, "use_subagent", "the subagent", "remove one, or give each its own name"),
         (
             Hook::DataWriter,
             "use_data_writer",

@@ -4,16 +4,16 @@ use syn::{FnArg, Safety, Signature};
 
 use crate::errors::Errors;
 
-pub(crate) fn agent_signature(sig: &Signature, errors: &mut Errors) {
-    plain_function("an agent", sig, errors);
-    synchronous("an agent", sig, errors);
-    concrete("an agent", sig, errors);
+pub(crate) fn agent_signature(subject: &str, sig: &Signature, errors: &mut Errors) {
+    plain_function(subject, sig, errors);
+    synchronous(subject, sig, errors);
+    concrete(subject, sig, errors);
     let arguments: Vec<_> =
         sig.inputs.iter().filter(|input| matches!(input, FnArg::Typed(_))).collect();
     if !arguments.is_empty() {
         errors.over(
             quote::quote!(#(#arguments)*),
-            "an agent takes no arguments",
+            format!("{subject} takes no arguments"),
             "read per-conversation values with `use_initial_data`, and shared ones with `use_context`",
         );
     }
@@ -70,7 +70,7 @@ fn synchronous(subject: &str, sig: &Signature, errors: &mut Errors) {
 }
 
 fn concrete(subject: &str, sig: &Signature, errors: &mut Errors) {
-    if !sig.generics.params.is_empty() {
+    if sig.generics.params.len() > sig.generics.lifetimes().count() {
         errors.over(
             &sig.generics,
             format!("{subject} cannot be generic"),

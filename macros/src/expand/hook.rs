@@ -63,7 +63,7 @@ pub(crate) fn hook(
     let finish = sig.asyncness.map(|_| quote!(.await));
     quote! {
         #(#visible_attrs)*
-        #[allow(dead_code, deprecated, clippy::all, clippy::pedantic)]
+        #[allow(dead_code, deprecated, non_snake_case, clippy::all, clippy::pedantic)]
         #vis #visible {
             #ident::call::<#(#generics),*>(<#ident as #guard>::frame(), #(#arguments),*) #finish
         }

@@ -6,29 +6,28 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Ident, Path, ReturnType, Signature};
 
+use super::constructor;
 use crate::check;
 use crate::errors::Errors;
-use crate::parse::tool::{Field, Parameter, description, take_parameters};
+use crate::parse::tool::{Field, Parameter, description, is_for_derives, take_parameters};
 use crate::parse::{Function, Options};
 
 pub(crate) fn tool(options: &Options, mut function: Function, errors: &mut Errors) -> TokenStream {
     let krate = &options.krate;
     let name = options.name_or(&function.sig.ident);
     check::tool_name("`#[tool]`", &name, errors);
-    let description = description(&function, errors);
+    let description = description("tool", &function, errors);
     let earlier_mistakes = errors.count();
     check::tool_signature(&function.sig, errors);
     let parameters = take_parameters(&mut function, errors);
 
+    let derive_attrs: Vec<_> = function.attrs.extract_if(.., |attr| is_for_derives(attr)).collect();
     let Function { vis, sig, body, .. } = &function;
     let (name_attrs, code_attrs) = function.split_attrs();
     let ident = &sig.ident;
-    let run = Signature {
-        ident: format_ident!("__pothook_{}", ident.unraw(), span = ident.span()),
-        ..sig.clone()
-    };
     if errors.count() > earlier_mistakes {
         let receiver = sig.receiver();
+        let run = Signature { ident: format_ident!("__pothook_{}", ident.unraw()), ..sig.clone() };
         return quote! {
             #(#name_attrs)* #vis fn #ident(#receiver) -> #krate::Tool { #krate::__private::rejected() }
             #[allow(dead_code)] #run #body
@@ -49,9 +48,28 @@ pub(crate) fn tool(options: &Options, mut function: Function, errors: &mut Error
     });
     let private = quote!(#krate::__private).to_string();
     let (serde, schemars) = (format!("{private}::serde"), format!("{private}::schemars"));
-    let handler = handler(krate, &run, &parameters);
+    let handler = handler(krate, sig, &parameters);
     let (build, run_tool) =
         (format_ident!("__pothook_build"), Ident::new("run", Span::mixed_site()));
+    let code = quote! {
+        #(#code_attrs)*
+        #[allow(clippy::unused_async, clippy::needless_pass_by_value, clippy::unnecessary_wraps)]
+        #sig #body
+
+        #[allow(nonstandard_style)]
+        fn #build<#(#generics: #krate::__private::ToolInput),*>(
+            #run_tool: fn(#input<#(#generics),*>, #krate::ToolContext) -> #krate::__private::ToolFuture,
+        ) -> #krate::Tool<#input<#(#generics),*>> {
+            #krate::__private::tool(#name, #description, #run_tool)
+        }
+
+        #build::<#(#types),*>(#handler)
+    };
+    let constructor = constructor(
+        &function,
+        &quote_spanned!(ident.span()=> #krate::Tool<#input<#(#types),*>>),
+        code,
+    );
     quote! {
         // The `JsonSchema` derive counts on the prelude for this one.
         #[allow(unused_imports)]
@@ -61,33 +79,20 @@ pub(crate) fn tool(options: &Options, mut function: Function, errors: &mut Error
         #[derive(#krate::__private::serde::Deserialize, #krate::__private::schemars::JsonSchema)]
         #[serde(crate = #serde)]
         #[schemars(crate = #schemars)]
-        #[allow(non_camel_case_types, missing_debug_implementations, clippy::pedantic)]
+        #(#derive_attrs)*
+        #[allow(nonstandard_style, deprecated, missing_debug_implementations, clippy::pedantic)]
         #vis struct #input<#(#generics),*> { #(#declarations),* }
 
-        #(#name_attrs)*
-        #vis fn #ident() -> #krate::Tool<#input<#(#types),*>> {
-            #(#code_attrs)*
-            #[allow(clippy::unused_async, clippy::needless_pass_by_value, clippy::unnecessary_wraps)]
-            #run #body
-
-            #[allow(non_camel_case_types)]
-            fn #build<#(#generics: #krate::__private::ToolInput),*>(
-                #run_tool: fn(#input<#(#generics),*>, #krate::ToolContext) -> #krate::__private::ToolFuture,
-            ) -> #krate::Tool<#input<#(#generics),*>> {
-                #krate::__private::tool(#name, #description, #run_tool)
-            }
-
-            #build::<#(#types),*>(#handler)
-        }
+        #constructor
     }
 }
 
 /// The struct is generic over its fields' types, so that one without the needed traits costs a
 /// single error in our words, not one for each use in the derives. `serde` attributes and
-/// `schemars(with)` refer to the concrete type, so those fields keep it.
+/// `schemars(with)` refer to the concrete type, and a `cfg` may remove it, so those fields keep it.
 fn type_parameter(field: &Field) -> Option<Ident> {
     let needs_concrete_type = field.attrs.iter().any(|attr| {
-        attr.path().is_ident("serde")
+        ["serde", "cfg", "cfg_attr"].iter().any(|name| attr.path().is_ident(name))
             || attr.path().is_ident("schemars")
                 && ["with", "default"]
                     .iter()
@@ -106,8 +111,9 @@ fn handler(krate: &Path, run: &Signature, parameters: &[Parameter]) -> TokenStre
     let [input, context] = ["input", "context"].map(|name| Ident::new(name, Span::mixed_site()));
     let arguments = parameters.iter().map(|parameter| match parameter {
         Parameter::Input(field) => {
-            let name = &field.name;
-            quote!(#input.#name)
+            let (name, cfgs) =
+                (&field.name, field.attrs.iter().filter(|attr| attr.path().is_ident("cfg")));
+            quote!(#(#cfgs)* #input.#name)
         }
         Parameter::Context { by_reference: true } => quote!(&#context),
         Parameter::Context { by_reference: false } => quote!(#context),

@@ -6,6 +6,9 @@ pub(crate) mod tool;
 
 use std::fmt;
 
+use syn::Type;
+use syn::visit::Visit;
+
 pub(crate) use function::Function;
 pub(crate) use options::Options;
 
@@ -13,6 +16,7 @@ pub(crate) use options::Options;
 pub(crate) enum Attribute {
     Agent,
     Hook,
+    Subagent,
     Tool,
 }
 
@@ -21,7 +25,22 @@ impl fmt::Display for Attribute {
         f.write_str(match self {
             Self::Agent => "`#[agent]`",
             Self::Hook => "`#[hook]`",
+            Self::Subagent => "`#[subagent]`",
             Self::Tool => "`#[tool]`",
         })
     }
+}
+
+/// Whether `test` holds for the type, or for one inside it.
+pub(crate) fn has_part(ty: &Type, test: fn(&Type) -> bool) -> bool {
+    struct Search(fn(&Type) -> bool, bool);
+    impl Visit<'_> for Search {
+        fn visit_type(&mut self, ty: &Type) {
+            self.1 |= self.0(ty);
+            syn::visit::visit_type(self, ty);
+        }
+    }
+    let mut search = Search(test, false);
+    search.visit_type(ty);
+    search.1
 }

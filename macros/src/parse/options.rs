@@ -11,6 +11,7 @@ use crate::errors::Errors;
 pub(crate) struct Options {
     pub(crate) krate: Path,
     pub(crate) name: Option<LitStr>,
+    pub(crate) model: Option<LitStr>,
     pub(crate) initial_data: Option<Type>,
     pub(crate) max_attempts: Option<u32>,
     pub(crate) timeout_secs: Option<u32>,
@@ -28,6 +29,11 @@ fn known(attribute: Attribute) -> &'static [(&'static str, &'static str)] {
             CRATE,
         ],
         Attribute::Hook => &[CRATE],
+        Attribute::Subagent => &[
+            ("name", r#"name = "researcher""#),
+            ("model", r#"model = "openai/gpt-5-mini""#),
+            CRATE,
+        ],
         Attribute::Tool => &[("name", r#"name = "look_up""#), CRATE],
     }
 }
@@ -37,6 +43,7 @@ impl Options {
         let mut options = Self {
             krate: parse_quote!(::pothook),
             name: None,
+            model: None,
             initial_data: None,
             max_attempts: None,
             timeout_secs: None,
@@ -86,7 +93,7 @@ impl Options {
         let span = if has_value { input.span() } else { span };
         if !has_value || self.read_value(name, input).is_err() || !at_option_end(input) {
             let expected = match *name {
-                "name" => "a string that is not empty",
+                "name" | "model" => "a string that is not empty",
                 "initial_data" => "a type",
                 "crate" => "a path in a string",
                 _ => "a whole number above zero",
@@ -104,6 +111,7 @@ impl Options {
         match key {
             "crate" => self.krate = input.parse::<LitStr>()?.parse()?,
             "initial_data" => self.initial_data = Some(input.parse()?),
+            "model" => self.model = Some(input.parse()?),
             "max_attempts" => self.max_attempts = Some(positive()?.get()),
             "timeout_secs" => self.timeout_secs = Some(positive()?.get()),
             _ => {

@@ -1,10 +1,10 @@
 //! A tool's description and parameters, as its function states them.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 use syn::{Attribute, Expr, ExprLit, FnArg, Ident, Lit, Meta, Pat, PatType, Type};
 
-use super::Function;
+use super::{Function, has_part};
 use crate::errors::Errors;
 
 pub(crate) enum Parameter {
@@ -13,7 +13,7 @@ pub(crate) enum Parameter {
 }
 
 pub(crate) struct Field {
-    /// Its doc comments, and its `serde` and `schemars` attributes.
+    /// Its doc comments, and its `cfg`, `serde` and `schemars` attributes.
     pub(crate) attrs: Vec<Attribute>,
     pub(crate) name: Ident,
     pub(crate) ty: Type,
@@ -24,10 +24,11 @@ pub(crate) fn take_parameters(function: &mut Function, errors: &mut Errors) -> V
     let mut parameters = Vec::new();
     for input in &mut function.sig.inputs {
         let FnArg::Typed(input) = input else { continue };
-        let describes_input = |attr: &mut Attribute| {
-            ["doc", "serde", "schemars"].iter().any(|name| attr.path().is_ident(name))
-        };
-        let attrs = input.attrs.extract_if(.., describes_input).collect();
+        let mut attrs: Vec<_> = input
+            .attrs
+            .extract_if(.., |attr| attr.path().is_ident("doc") || is_for_derives(attr))
+            .collect();
+        attrs.extend(input.attrs.iter().filter(|attr| attr.path().is_ident("cfg")).cloned());
         let has_context =
             parameters.iter().any(|parameter| matches!(parameter, Parameter::Context { .. }));
         match parameter(input, attrs, errors) {
@@ -44,13 +45,26 @@ pub(crate) fn take_parameters(function: &mut Function, errors: &mut Errors) -> V
     parameters
 }
 
+/// A `serde` or `schemars` attribute, also inside `cfg_attr`.
+pub(crate) fn is_for_derives(attr: &Attribute) -> bool {
+    let is_derive = |name: &Ident| name == "serde" || name == "schemars";
+    match &attr.meta {
+        Meta::List(list) if list.path.is_ident("cfg_attr") => list
+            .tokens
+            .clone()
+            .into_iter()
+            .any(|token| matches!(token, TokenTree::Ident(name) if is_derive(&name))),
+        meta => meta.path().get_ident().is_some_and(is_derive),
+    }
+}
+
 fn parameter(input: &PatType, attrs: Vec<Attribute>, errors: &mut Errors) -> Option<Parameter> {
     match (ungrouped(&input.ty), &*input.pat) {
         (ty, _) if is_context(ty) => return Some(Parameter::Context { by_reference: false }),
-        (Type::Reference(reference), _) if is_context(&reference.elem) => {
+        (Type::Reference(reference), _) if is_context(&reference.elem) && reference.mutability.is_none() => {
             return Some(Parameter::Context { by_reference: true });
         }
-        (Type::Reference(_) | Type::ImplTrait(_), _) => errors.over(
+        (ty, _) if has_part(ty, |part| matches!(part, Type::Reference(_) | Type::ImplTrait(_))) => errors.over(
             &input.ty,
             "a tool's parameter must have an owned, concrete type",
             "it is built from the model's JSON; write `String` for `&str`, and `Vec<T>` for `&[T]`",
@@ -83,7 +97,7 @@ fn is_context(ty: &Type) -> bool {
 }
 
 /// The doc comment as a `&'static str` expression, which may hold an `include_str!`.
-pub(crate) fn description(function: &Function, errors: &mut Errors) -> TokenStream {
+pub(crate) fn description(kind: &str, function: &Function, errors: &mut Errors) -> TokenStream {
     let mut lines = Vec::new();
     let mut is_blank = true;
     for attr in function.attrs.iter().filter(|attr| attr.path().is_ident("doc")) {
@@ -103,8 +117,8 @@ pub(crate) fn description(function: &Function, errors: &mut Errors) -> TokenStre
         let name = &function.sig.ident;
         errors.at(
             name.span(),
-            format!("the tool `{name}` has no doc comment"),
-            "the model reads it to decide when to call the tool; add `/// What it does.` above the function",
+            format!("the {kind} `{name}` has no doc comment"),
+            format!("the model reads it to decide when to call the {kind}; add `/// What it does.` above the function"),
         );
     }
     quote!(::core::primitive::str::trim_ascii(::core::concat!(#(#lines, "\n"),*)))

@@ -1,0 +1,36 @@
+//! `#[subagent]`: a function that returns a `Subagent` holding the render.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+
+use super::agent::{rejected, render_closure, render_function};
+use super::constructor;
+use crate::body::Body;
+use crate::check;
+use crate::errors::Errors;
+use crate::parse::tool::description;
+use crate::parse::{Function, Options};
+
+pub(crate) fn subagent(options: &Options, function: &Function, errors: &mut Errors) -> TokenStream {
+    let (krate, ident) = (&options.krate, &function.sig.ident);
+    let body = Body::rewrite(&function.sig, &function.body);
+    let description = description("subagent", function, errors);
+    check::subagent_body(&body, errors);
+    if let Some(model) = &options.model {
+        check::model_spec("`#[subagent]`", model, errors);
+    }
+    let earlier_mistakes = errors.count();
+    check::agent_signature("a subagent", &function.sig, errors);
+    if errors.count() > earlier_mistakes {
+        return rejected(krate, function, &body, &quote!(#krate::Subagent));
+    }
+
+    let (name, model) = (options.name_or(ident), options.model.iter());
+    let (render_function, render) =
+        (render_function(krate, function, &body), render_closure(krate, function));
+    let code = quote! {
+        #render_function
+        #krate::__private::subagent(#name, #description, #render) #(.model(#model))*
+    };
+    constructor(function, &quote_spanned!(ident.span()=> #krate::Subagent), code)
+}

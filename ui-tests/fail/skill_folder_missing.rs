@@ -1,0 +1,7 @@
+use pothook::prelude::*;
+
+pub fn skill() -> Skill {
+    include_skill!("skills/absent")
+}
+
+fn main() {}

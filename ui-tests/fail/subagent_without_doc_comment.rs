@@ -1,0 +1,6 @@
+use pothook::prelude::*;
+
+#[subagent(model = "mini")]
+fn researcher() {}
+
+fn main() {}
