@@ -9,8 +9,8 @@ use serde_json::json;
 
 use crate::probe::probe;
 
-pub(crate) fn all() -> [Agent; 6] {
-    [modes(), support(), counter(), lifecycle(), compacting(), bench()]
+pub(crate) fn all() -> [Agent; 7] {
+    [modes(), support(), counter(), lifecycle(), compacting(), delegating(), bench()]
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -175,6 +175,23 @@ fn compacting() -> &'static str {
         Compaction::new().model("lab/summary").reserve_tokens(1000).keep_recent_tokens(200);
     use_model(Model::new("lab/tiny").compaction(compaction));
     "you remember things"
+}
+
+/// Looks one thing up.
+#[subagent(model = "lab/fast")]
+fn researcher() -> &'static str {
+    use_tool(Tool::new("look_up", "Look the thing up.", async |(), cx| {
+        probe(&cx, "look_up").await
+    }));
+    "you research"
+}
+
+#[agent]
+fn delegating() -> &'static str {
+    use_model("lab/slow");
+    use_skill(Skill::new("refunds", "Use for refund requests.", "Refund within thirty days."));
+    use_subagent(researcher());
+    "you coordinate"
 }
 
 #[agent]

@@ -20,22 +20,31 @@ pub struct Agent {
     initial_data: Option<InitialDataType>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct InitialDataType {
     schema: LazySchema,
     read: fn(&Json) -> Result<(), String>,
 }
 
-/// How long, and through how many interruptions, a submission is kept going.
+/// What a submission may use up.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Allowance {
     pub(crate) attempts: u32,
     pub(crate) time: Duration,
+    pub(crate) model_calls: u32,
+    pub(crate) tokens: Option<u64>,
+    pub(crate) cost: Option<f64>,
 }
 
 impl Default for Allowance {
     fn default() -> Self {
-        Self { attempts: 10, time: Duration::from_hours(1) }
+        Self {
+            attempts: 10,
+            time: Duration::from_hours(1),
+            model_calls: 200,
+            tokens: None,
+            cost: None,
+        }
     }
 }
 
@@ -61,17 +70,38 @@ impl Agent {
         self
     }
 
+    /// How many model calls a response may make, retries included, by default 200. Each of its
+    /// subagents may make as many.
+    pub fn max_model_calls(mut self, calls: u32) -> Self {
+        self.allowance.model_calls = calls;
+        self
+    }
+
+    /// Makes no more model calls once a response, with its subagents, has used this many tokens.
+    pub fn max_tokens(mut self, tokens: u64) -> Self {
+        self.allowance.tokens = Some(tokens);
+        self
+    }
+
+    /// Makes no more model calls once a response, with its subagents, has cost this much, or has
+    /// used a model whose rates are unknown.
+    pub fn max_cost(mut self, cost: f64) -> Self {
+        self.allowance.cost = Some(cost);
+        self
+    }
+
     pub(crate) fn with_initial_data<T: InitialData>(mut self) -> Self {
         let read = |data: &Json| data.decode::<T>().map(drop);
-        self.initial_data = Some(InitialDataType { schema: Schema::of_read::<T>, read });
+        self.initial_data =
+            Some(InitialDataType { schema: LazySchema::Of(Schema::of_read::<T>), read });
         self
     }
 
     /// Validates the data of a message that would create a conversation.
     pub(crate) fn check_initial_data(&self, data: &Json) -> Result<(), Error> {
-        let Some(InitialDataType { schema, read }) = self.initial_data else { return Ok(()) };
+        let Some(InitialDataType { schema, read }) = &self.initial_data else { return Ok(()) };
         contain(ErrorKind::Render, "reading the initial data", || {
-            let schema = schema().map_err(|problem| Error::new(ErrorKind::Config, problem))?;
+            let schema = schema.get().map_err(|problem| Error::new(ErrorKind::Config, problem))?;
             schema.check(data).and_then(|()| read(data)).map_err(|problems| {
                 Error::invalid(match schema.json.get("required") {
                     _ if !data.is_null() => format!("the initial data does not fit: {problems}"),

@@ -6,6 +6,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::{Deserialize, Serialize};
 
+use crate::approval::Approval;
+
 /// Why a call was refused, or why a submission did not complete.
 ///
 /// The text is written for the author of the agent. Over HTTP, clients get a fixed sentence for
@@ -17,6 +19,8 @@ pub struct Error {
     message: String,
     #[serde(default)]
     audience: Audience,
+    #[serde(skip)]
+    approvals: Vec<Approval>,
 }
 
 /// The categories of [`Error`].
@@ -26,7 +30,7 @@ pub struct Error {
 pub enum ErrorKind {
     /// A message or its initial data was refused. Nothing was stored.
     InvalidInput,
-    /// An idempotency key came again with a different message.
+    /// An idempotency key came again with a different message, or a call was decided already.
     Conflict,
     /// A send that may only create a conversation found it there.
     AlreadyExists,
@@ -54,6 +58,16 @@ pub enum ErrorKind {
     TooManyContinuations,
     /// The submission was interrupted in each attempt that it was allowed.
     TooManyAttempts,
+    /// The response has made as many model calls as it may.
+    ModelCallBudget,
+    /// The response has used as many tokens as it may.
+    TokenBudget,
+    /// The response has cost as much as it may, or has a limit on its cost and a model without rates.
+    CostBudget,
+    /// An MCP server or a sandbox cannot be used.
+    Equipment,
+    /// The submission has not failed: it rests until the calls in [`Error::approvals`] are decided.
+    AwaitingApproval,
     /// The submission ran out of time.
     Timeout,
     /// The submission was aborted.
@@ -83,12 +97,12 @@ pub(crate) enum Audience {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), audience: Audience::Author }
+        Self { kind, message: message.into(), audience: Audience::Author, approvals: Vec::new() }
     }
 
     /// An error whose text tells nothing about the server's insides.
     pub(crate) fn public(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), audience: Audience::Client }
+        Self { audience: Audience::Client, ..Self::new(kind, message) }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -97,6 +111,20 @@ impl Error {
 
     pub(crate) fn shutting_down() -> Self {
         Self::public(ErrorKind::ShuttingDown, "the runtime is shutting down")
+    }
+
+    pub(crate) fn awaiting(approvals: Vec<Approval>) -> Self {
+        let tools: Vec<_> = approvals.iter().map(Approval::tool).collect();
+        let waiting = Self::public(
+            ErrorKind::AwaitingApproval,
+            format!("the response is waiting for the approval of: {}", tools.join(", ")),
+        );
+        Self { approvals, ..waiting }
+    }
+
+    /// The calls that wait for a decision, if this is [`ErrorKind::AwaitingApproval`].
+    pub fn approvals(&self) -> &[Approval] {
+        &self.approvals
     }
 
     /// The category to match on.
@@ -110,6 +138,9 @@ impl Error {
             (Audience::Client, _) => &self.message,
             (_, ErrorKind::ProviderUnavailable) => "the model is unavailable",
             (_, ErrorKind::ProviderRejected) => "the model's provider rejected the request",
+            (_, ErrorKind::TokenBudget | ErrorKind::CostBudget) => {
+                "the response has used up its budget"
+            }
             (_, ErrorKind::ContextOverflow) => "the conversation is too long for the model",
             (_, ErrorKind::DatabaseFull | ErrorKind::Database) => {
                 "the server's storage is unavailable"

@@ -32,19 +32,21 @@
 //! | Hook | Takes effect |
 //! |---|---|
 //! | [`use_model()`] | at the next submission |
-//! | the returned prompt, [`use_instruction()`], [`use_tool()`] | at the next model call |
+//! | the returned prompt, [`use_instruction()`], [`use_tool()`], [`use_skill()`], [`use_subagent()`] | at the next model call |
 //! | [`use_persistent_state()`] | at the next render |
 //! | [`use_data_writer()`] | at once, for clients only |
 //! | [`use_initial_data()`], [`use_conversation_id()`], [`use_context()`], [`use_dispatch_message()`] | constant |
 //! | [`use_delivery()`] | follows the message in front of the model |
 //! | [`use_response_start()`], [`use_agent_start()`], [`use_agent_finish()`], [`use_response_finish()`] | as the current render declares them |
 //!
-//! The feature `server` adds an axum router that speaks Flue's HTTP protocol.
+//! The feature `server` adds an axum router that speaks Flue's HTTP protocol, `mcp` adds
+//! `use_mcp_connection`, and `sandbox` adds `use_sandbox`.
 
 // The attributes expand to `::pothook::..`, and this crate uses them too.
 extern crate self as pothook;
 
 mod agent;
+mod approval;
 pub mod bounds;
 mod conversation;
 mod digest;
@@ -53,15 +55,23 @@ mod failure;
 mod hooks;
 mod ids;
 mod json;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod message;
 mod model;
+#[cfg(any(feature = "mcp", all(feature = "sandbox", unix)))]
+mod process;
 pub mod provider;
 mod render;
 mod runtime;
+#[cfg(feature = "sandbox")]
+pub mod sandbox;
 mod schema;
 #[cfg(feature = "server")]
 pub mod server;
+mod skill;
 mod store;
+mod subagent;
 pub mod testing;
 mod time;
 mod tool;
@@ -76,23 +86,33 @@ pub mod __private;
 pub use pothook_macros::agent;
 #[doc = include_str!("attributes/hook.md")]
 pub use pothook_macros::hook;
+#[doc = include_str!("attributes/subagent.md")]
+pub use pothook_macros::subagent;
 #[doc = include_str!("attributes/tool.md")]
 pub use pothook_macros::tool;
 
 pub use crate::agent::Agent;
+pub use crate::approval::{Approval, Decision};
 pub use crate::error::{Error, ErrorKind};
 pub use crate::failure::Failure;
 pub use crate::hooks::{
     AgentFinishContext, AgentStartContext, DataWriter, Dispatcher, ResponseContext, Setter,
     ToolCallSummary, use_agent_finish, use_agent_start, use_context, use_conversation_id,
     use_data_writer, use_delivery, use_dispatch_message, use_initial_data, use_instruction,
-    use_model, use_persistent_state, use_response_finish, use_response_start, use_tool,
+    use_model, use_persistent_state, use_response_finish, use_response_start, use_skill,
+    use_subagent, use_tool,
 };
 pub use crate::ids::{Receipt, SubmissionId};
+#[cfg(feature = "mcp")]
+pub use crate::mcp::{McpConnection, use_mcp_connection};
 pub use crate::message::{Attachment, Message, Signal};
 pub use crate::model::{Compaction, Model, Thinking};
 pub use crate::render::{CallContext, Context, WriteError};
-pub use crate::runtime::{Conversation, Events, Retry, Runtime, RuntimeBuilder};
+pub use crate::runtime::{Conversation, Deciding, Events, Retry, Runtime, RuntimeBuilder};
+#[cfg(feature = "sandbox")]
+pub use crate::sandbox::use_sandbox;
+pub use crate::skill::Skill;
+pub use crate::subagent::Subagent;
 pub use crate::tool::{Tool, ToolContext};
 pub use crate::usage::{Cost, Rates, Usage};
 pub use crate::view::{
@@ -103,11 +123,18 @@ pub use crate::view::{
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::provider::OpenAiCompatible;
+    #[cfg(feature = "sandbox")]
+    #[doc(no_inline)]
+    pub use crate::use_sandbox;
     #[doc(no_inline)]
     pub use crate::{
-        Agent, Compaction, Failure, Message, Model, Runtime, Signal, Thinking, Tool, ToolContext,
-        agent, hook, tool, use_agent_finish, use_agent_start, use_context, use_conversation_id,
-        use_data_writer, use_delivery, use_dispatch_message, use_initial_data, use_instruction,
-        use_model, use_persistent_state, use_response_finish, use_response_start, use_tool,
+        Agent, Compaction, Failure, Message, Model, Runtime, Signal, Skill, Subagent, Thinking,
+        Tool, ToolContext, agent, hook, include_skill, subagent, tool, use_agent_finish,
+        use_agent_start, use_context, use_conversation_id, use_data_writer, use_delivery,
+        use_dispatch_message, use_initial_data, use_instruction, use_model, use_persistent_state,
+        use_response_finish, use_response_start, use_skill, use_subagent, use_tool,
     };
+    #[cfg(feature = "mcp")]
+    #[doc(no_inline)]
+    pub use crate::{McpConnection, use_mcp_connection};
 }

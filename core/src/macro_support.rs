@@ -2,6 +2,7 @@
 
 #![allow(missing_docs, missing_debug_implementations, clippy::missing_panics_doc)]
 
+pub use pothook_macros::embed_skill;
 pub use schemars;
 pub use serde;
 
@@ -10,7 +11,7 @@ use crate::bounds::{InitialData, ToolOutput};
 pub use crate::render::Frame;
 use crate::tool::Output;
 pub use crate::tool::ToolFuture;
-use crate::{Agent, Failure, Tool, ToolContext};
+use crate::{Agent, Failure, Skill, Subagent, Tool, ToolContext};
 
 /// Defines the bound that stops a hook call which no attribute rewrote. No hook satisfies it.
 macro_rules! guard_trait {
@@ -69,6 +70,25 @@ pub fn prompt<P: Prompt>(returned: P) -> String {
 
 pub fn agent(name: &str, render: fn(Frame) -> String) -> Agent {
     Agent::new(name, render)
+}
+
+pub fn subagent(
+    name: &'static str,
+    description: &'static str,
+    render: fn(Frame) -> String,
+) -> Subagent {
+    Subagent { name, description, render, model: None }
+}
+
+pub fn skill(
+    name: &str,
+    description: &str,
+    instructions: &str,
+    files: &[(&str, &'static [u8])],
+) -> Skill {
+    files.iter().fold(Skill::new(name, description, instructions), |skill, (path, bytes)| {
+        skill.with_file((*path).into(), (*bytes).into())
+    })
 }
 
 pub fn with_initial_data<T: InitialData>(agent: Agent) -> Agent {
@@ -161,7 +181,7 @@ pub struct Infallible;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a tool's error",
     label = "the model reads this error's text",
-    note = "implement `std::error::Error` for it, or return `pothook::Failure` or a `String`"
+    note = "return a type that is `std::error::Error + Send + Sync`, a `Box<dyn Error + Send + Sync>`, a `String` or a `pothook::Failure`"
 )]
 pub trait ToolError: Into<Failure> {}
 

@@ -12,7 +12,22 @@ use serde_json::{Value, json};
 use crate::digest::Digest;
 
 /// A type's schema, not yet built, so that a render costs nothing for it.
-pub(crate) type LazySchema = fn() -> Result<Arc<Schema>, String>;
+#[derive(Clone)]
+pub(crate) enum LazySchema {
+    Of(fn() -> Result<Arc<Schema>, String>),
+    #[cfg(feature = "mcp")]
+    Built(Arc<Schema>),
+}
+
+impl LazySchema {
+    pub(crate) fn get(&self) -> Result<Arc<Schema>, String> {
+        match self {
+            Self::Of(build) => build(),
+            #[cfg(feature = "mcp")]
+            Self::Built(schema) => Ok(schema.clone()),
+        }
+    }
+}
 
 pub(crate) struct Schema {
     pub(crate) json: Value,
@@ -43,6 +58,12 @@ impl Schema {
 
     pub(crate) fn of_written<T: JsonSchema + 'static>() -> Result<Arc<Self>, String> {
         Self::cached::<T>(Purpose::Written)
+    }
+
+    /// A tool's input as someone else describes it, in whichever draft it names.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn foreign(json: Value) -> Result<Self, String> {
+        Self::compile(json, Purpose::ToolInput)
     }
 
     fn cached<T: JsonSchema + 'static>(purpose: Purpose) -> Result<Arc<Self>, String> {
@@ -82,10 +103,11 @@ impl Schema {
                 json["properties"] = json!({});
             }
         }
-        let validator = jsonschema::draft202012::options()
+        let validator = jsonschema::options()
             .should_validate_formats(true)
             .build(&json)
             .map_err(|error| format!("has an invalid schema: {error}"))?;
+        json.as_object_mut().and_then(|root| root.remove("$schema"));
         let text = json.to_string();
         Ok(Self { digest: Digest::of(&[text.as_bytes()]), bytes: text.len(), json, validator })
     }

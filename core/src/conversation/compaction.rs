@@ -66,19 +66,12 @@ impl Transcript {
         let keep = settings.keep_recent_tokens.unwrap_or(KEEP_RECENT).min(target / 2);
         let (mut cut, mut kept) =
             (self.needed_from(), self.estimate(self.needed_from()..self.len()));
-        // A model's own huge call cannot be clipped, so in the end its batch is summarised too.
-        if overflows > 2
-            && matches!(self.turn(self.len().saturating_sub(1)), Some(Turn::ToolResults { .. }))
-        {
-            (cut, kept) = (self.len(), 0);
-        } else {
-            for earlier in self.cut_points().rev().filter(|point| *point < self.needed_from()) {
-                let with_earlier = kept + self.estimate(earlier..cut);
-                if with_earlier > keep {
-                    break;
-                }
-                (cut, kept) = (earlier, with_earlier);
+        for earlier in self.cut_points().rev().filter(|point| *point < self.needed_from()) {
+            let with_earlier = kept + self.estimate(earlier..cut);
+            if with_earlier > keep {
+                break;
             }
+            (cut, kept) = (earlier, with_earlier);
         }
 
         let summary_tokens = (target / 4).clamp(MIN_SUMMARY, MAX_SUMMARY);
@@ -87,6 +80,12 @@ impl Transcript {
         let clip_to = (kept + summary_tokens.min(target / 4) > target)
             .then(|| self.result_bytes_to_fit(cut, target / 2))
             .flatten();
+        // A model's own huge call cannot be clipped, so as a last resort its batch is summarised too.
+        let is_results =
+            |index: &usize| matches!(self.turn(*index), Some(Turn::ToolResults { .. }));
+        let last_batch =
+            (cut..self.len()).rfind(is_results).filter(|_| overflows > 0 && clip_to.is_none());
+        let through = through.or(last_batch.map(|index| self.position(index)));
         (through.is_some() || clip_to.is_some()).then_some(Plan {
             through,
             clip_to,

@@ -7,7 +7,8 @@ use bytes::Bytes;
 
 use super::transcript::Transcript;
 use super::{
-    CallOutcome, Commit, Origin, Outcome, Phase, Record, Response, Stop, Summary, Surface,
+    CallOutcome, Clearance, Commit, Origin, Outcome, Phase, Record, Response, Stop, Summary,
+    Surface,
 };
 use crate::error::ErrorKind;
 use crate::ids::Seq;
@@ -42,6 +43,15 @@ impl Fold {
         self.response.is_some() || !self.queue.is_empty()
     }
 
+    pub(crate) fn awaits_approval(&self) -> bool {
+        self.response.as_ref().is_some_and(|response| response.pending_approvals().next().is_some())
+    }
+
+    /// Whether there is something that a task could do now.
+    pub(crate) fn has_work(&self) -> bool {
+        self.is_busy() && !self.awaits_approval()
+    }
+
     pub(crate) fn apply_commit(&mut self, commit: &Commit) {
         for record in &commit.records {
             self.apply(record, commit.seq, commit.at, &commit.files);
@@ -55,10 +65,13 @@ impl Fold {
             Record::Admitted(message) => {
                 self.queue.push_back(Queued { id: seq, at, message: Arc::new(message.join(files)) })
             }
-            Record::Opened { response, model } => {
+            Record::Opened { response, model, connections } => {
                 self.response = self
                     .dequeue(*response)
                     .map(|message| Response::new(*response, at, model.clone(), message));
+                if let Some(response) = &mut self.response {
+                    response.connections.clone_from(connections);
+                }
                 self.transcript.begin_response();
             }
             Record::Joined { submission, .. } => {
@@ -86,11 +99,11 @@ impl Fold {
                     self.transcript.withdraw_attachments();
                 }
             }
-            _ => self.apply_to_response(record),
+            _ => self.apply_to_response(record, at),
         }
     }
 
-    fn apply_to_response(&mut self, record: &Record) {
+    fn apply_to_response(&mut self, record: &Record, at: Timestamp) {
         let Some(response) = &mut self.response else { return };
         match (record, &mut response.phase) {
             (Record::Introduced, _) => {
@@ -111,8 +124,13 @@ impl Fold {
             (Record::Step { name, value }, _) => {
                 drop(Arc::make_mut(&mut response.steps).insert(name.clone(), value.clone()))
             }
-            (Record::Called { model, prompt, tools, .. }, phase) => {
-                self.surface.get_or_insert_default().update(prompt.as_deref(), tools.as_deref());
+            (Record::Called { model, prompt, tools, roster, .. }, phase) => {
+                self.surface.get_or_insert_default().update(
+                    prompt.as_deref(),
+                    tools.as_deref(),
+                    roster.as_ref(),
+                );
+                response.model_calls += 1;
                 *phase = Phase::Calling { model: model.clone(), pieces: Vec::new() };
             }
             (Record::Output { pieces: more, .. }, Phase::Calling { pieces, .. }) => {
@@ -120,10 +138,12 @@ impl Fold {
             }
             (Record::CallEnded { outcome, usage, .. }, Phase::Calling { model, pieces }) => {
                 let (model, pieces) = (std::mem::take(model), std::mem::take(pieces));
-                response.so_far.usage += *usage;
+                response.count(*usage);
                 match outcome {
                     CallOutcome::Answered(stop) => {
-                        if !matches!(stop, Stop::Refusal(_)) {
+                        if matches!(stop, Stop::Refusal(_)) {
+                            self.transcript.withdraw_unanswered();
+                        } else {
                             self.transcript.push_answer(model, &pieces, usage.total_tokens);
                         }
                         response.answer(&pieces, stop);
@@ -133,7 +153,7 @@ impl Fold {
                 }
             }
             (Record::Summarised { summary, usage, .. }, _) => {
-                response.so_far.usage += *usage;
+                response.count(*usage);
                 response.summary_failed = matches!(summary, Summary::Failed { .. });
                 if let Summary::Written { through, text } = summary {
                     self.transcript.summarise(*through, text);
@@ -145,6 +165,11 @@ impl Fold {
                     self.transcript.clip_results(*max_bytes);
                 }
             }
+            (Record::ChildUsage { child, total, .. }, _) => response.count_child(child, *total),
+            (Record::ApprovalRequested { id, call, .. }, _) => {
+                response.clear(call, Clearance::Pending(id.clone()), at)
+            }
+            (Record::Decided { call, .. }, _) => response.clear(call, Clearance::Decided, at),
             (Record::BatchStarted, Phase::Tools(batch)) => batch.has_started = true,
             (Record::ToolResult { call, outcome, .. }, _) => {
                 if let Some(results) = response.tool_result(call, outcome) {

@@ -17,8 +17,8 @@ pub(crate) use record::{
     Call, CallOutcome, Commit, FileInfo, Origin, Outcome, Piece, Record, Remedy, Stop,
     StoredMessage, Summary, ToolOutcome,
 };
-pub(crate) use response::{Batch, Phase, Response};
+pub(crate) use response::{Batch, Clearance, Phase, Response};
 pub(crate) use size::{overhead_tokens, text_tokens};
 pub(crate) use step::{Step, next_step};
-pub(crate) use surface::{Surface, ToolChanges, ToolStamp};
+pub(crate) use surface::{Roster, Surface, ToolChanges, ToolStamp};
 pub(crate) use transcript::Position;

@@ -4,7 +4,8 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Position, ToolStamp};
+use super::{Position, Roster, ToolStamp};
+use crate::approval::Decision;
 use crate::error::{Audience, Error};
 use crate::failure::Failure;
 use crate::ids::Seq;
@@ -45,6 +46,9 @@ pub(crate) enum Record {
     Opened {
         response: Seq,
         model: Model,
+        /// The names of its MCP servers.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        connections: Vec<String>,
     },
     Joined {
         response: Seq,
@@ -85,6 +89,8 @@ pub(crate) enum Record {
         prompt: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         tools: Option<Vec<ToolStamp>>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        roster: Option<Roster>,
     },
     /// More of the answer. This is the only copy of its text.
     Output {
@@ -108,6 +114,25 @@ pub(crate) enum Record {
     Compacted {
         clip_to: Option<usize>,
     },
+    /// All that one child conversation has used so far.
+    ChildUsage {
+        response: Seq,
+        child: String,
+        total: Usage,
+    },
+    ApprovalRequested {
+        response: Seq,
+        id: String,
+        call: String,
+    },
+    Decided {
+        response: Seq,
+        id: String,
+        call: String,
+        decision: Decision,
+    },
+    /// Tells the reader of the message just admitted that an approval holds it up.
+    StillAwaiting,
     /// From here on, the batch's tools may have had effects.
     BatchStarted,
     ToolResult {

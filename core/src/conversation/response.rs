@@ -1,5 +1,6 @@
 //! The response under way, as far as its records go.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Call, Piece, Remedy, Stop, ToolOutcome};
@@ -10,12 +11,19 @@ use crate::message::Message;
 use crate::model::Model;
 use crate::render::Steps;
 use crate::time::Timestamp;
+use crate::usage::Usage;
 
 pub(crate) struct Response {
     pub(crate) id: Seq,
     /// The submission that started it, then those that joined.
     pub(crate) submissions: Vec<Seq>,
+    /// Moved on by the time that it has spent waiting for approvals.
     pub(crate) started_at: Timestamp,
+    awaiting_since: Timestamp,
+    pub(crate) connections: Vec<String>,
+    pub(crate) model_calls: u32,
+    own_usage: Usage,
+    child_usage: BTreeMap<String, Usage>,
     pub(crate) model: Model,
     pub(crate) delivery: Arc<Message>,
     pub(crate) phase: Phase,
@@ -60,18 +68,32 @@ impl Phase {
 }
 
 pub(crate) struct Batch {
-    pub(crate) calls: Vec<(Call, Option<ToolOutcome>)>,
+    slots: Vec<Slot>,
     pub(crate) has_started: bool,
+}
+
+pub(crate) struct Slot {
+    pub(crate) call: Call,
+    pub(crate) clearance: Clearance,
+    outcome: Option<ToolOutcome>,
+}
+
+#[derive(PartialEq, Eq)]
+pub(crate) enum Clearance {
+    Unasked,
+    /// With the approval's id.
+    Pending(String),
+    Decided,
 }
 
 impl Batch {
     /// The calls without a result, each with its position.
-    pub(crate) fn open_calls(&self) -> impl Iterator<Item = (usize, &Call)> {
-        self.calls
-            .iter()
-            .enumerate()
-            .filter(|(_, (_, outcome))| outcome.is_none())
-            .map(|(index, (call, _))| (index, call))
+    pub(crate) fn open_calls(&self) -> impl Iterator<Item = (usize, &Slot)> {
+        self.slots.iter().enumerate().filter(|(_, slot)| slot.outcome.is_none())
+    }
+
+    fn slot(&mut self, call: &str) -> Option<&mut Slot> {
+        self.slots.iter_mut().find(|slot| slot.call.id == call)
     }
 }
 
@@ -86,6 +108,11 @@ impl Response {
             id,
             submissions: vec![id],
             started_at,
+            awaiting_since: started_at,
+            connections: Vec::new(),
+            model_calls: 0,
+            own_usage: Usage::default(),
+            child_usage: BTreeMap::new(),
             model,
             delivery,
             phase: Phase::Introducing,
@@ -106,6 +133,40 @@ impl Response {
         self.delivery = delivery;
         self.phase = Phase::Introducing;
         self.has_text = false;
+    }
+
+    pub(super) fn count(&mut self, usage: Usage) {
+        self.own_usage += usage;
+        self.so_far.usage += usage;
+    }
+
+    pub(super) fn count_child(&mut self, child: &str, total: Usage) {
+        self.child_usage.insert(child.into(), total);
+        self.so_far.usage =
+            self.child_usage.values().fold(self.own_usage, |sum, child| sum + *child);
+    }
+
+    /// Each with its id.
+    pub(crate) fn pending_approvals(&self) -> impl Iterator<Item = (&str, &Call)> {
+        let batch = if let Phase::Tools(batch) = &self.phase { Some(batch) } else { None };
+        batch.into_iter().flat_map(Batch::open_calls).filter_map(|(_, slot)| {
+            match &slot.clearance {
+                Clearance::Pending(id) => Some((id.as_str(), &slot.call)),
+                _ => None,
+            }
+        })
+    }
+
+    pub(super) fn clear(&mut self, call: &str, clearance: Clearance, at: Timestamp) {
+        if self.pending_approvals().next().is_some() {
+            self.started_at = self.started_at.plus(at.since(self.awaiting_since));
+        }
+        self.awaiting_since = at;
+        if let Phase::Tools(batch) = &mut self.phase
+            && let Some(slot) = batch.slot(call)
+        {
+            slot.clearance = clearance;
+        }
     }
 
     pub(crate) fn may_compact(&self) -> bool {
@@ -135,7 +196,11 @@ impl Response {
         let calls: Vec<_> = pieces
             .iter()
             .filter_map(|piece| {
-                if let Piece::Call(call) = piece { Some((call.clone(), None)) } else { None }
+                if let Piece::Call(call) = piece {
+                    Some(Slot { call: call.clone(), clearance: Clearance::Unasked, outcome: None })
+                } else {
+                    None
+                }
             })
             .collect();
         self.has_text |= pieces
@@ -147,7 +212,7 @@ impl Response {
             Stop::Refusal(reason) => {
                 failed(ErrorKind::Refusal, &format!("the model declined to answer: {reason}"))
             }
-            _ if !calls.is_empty() => Phase::Tools(Batch { calls, has_started: false }),
+            _ if !calls.is_empty() => Phase::Tools(Batch { slots: calls, has_started: false }),
             _ if self.has_text => Phase::Answered,
             Stop::OutputLimit => failed(
                 ErrorKind::EmptyAnswer,
@@ -166,12 +231,12 @@ impl Response {
         outcome: &ToolOutcome,
     ) -> Option<Vec<(Call, ToolOutcome)>> {
         let Phase::Tools(batch) = &mut self.phase else { return None };
-        batch.calls.iter_mut().find(|(call, _)| call.id == id)?.1 = Some(outcome.clone());
+        batch.slot(id)?.outcome = Some(outcome.clone());
         if batch.open_calls().next().is_some() {
             return None;
         }
         let results: Vec<_> =
-            batch.calls.drain(..).filter_map(|(call, outcome)| Some((call, outcome?))).collect();
+            batch.slots.drain(..).filter_map(|slot| Some((slot.call, slot.outcome?))).collect();
         let ends_response =
             results.iter().all(|(_, outcome)| matches!(outcome, ToolOutcome::FinalOutput(_)));
         self.phase = if ends_response { Phase::Answered } else { Phase::READY };

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{CallOutcome, Fold, Outcome, Phase, Record, Remedy};
+use super::{CallOutcome, Fold, Outcome, Phase, Record, Remedy, Response};
 use crate::agent::Allowance;
 use crate::error::{Error, ErrorKind};
 use crate::failure::Failure;
@@ -28,9 +28,12 @@ pub(crate) enum Step {
 }
 
 pub(crate) fn next_step(fold: &Fold, allowance: Allowance, now: Timestamp) -> Step {
+    if fold.awaits_approval() {
+        return Step::Rest;
+    }
     let phase = fold.response.as_ref().map(|response| &response.phase);
     // Finished work is never thrown away for being late.
-    let is_finished = matches!(phase, Some(Phase::Finished)) && fold.queue.is_empty();
+    let is_finished = matches!(phase, Some(Phase::Finished));
     if fold.is_busy() && !is_finished && fold.interruptions >= allowance.attempts {
         let text = format!(
             "the submission was interrupted in each of its {} attempts",
@@ -47,13 +50,18 @@ pub(crate) fn next_step(fold: &Fold, allowance: Allowance, now: Timestamp) -> St
     if !is_finished && now >= response.started_at.plus(allowance.time) {
         return Step::Fail(allowance.timed_out());
     }
-    match (&response.phase, fold.queue.front()) {
+    // Steady traffic must not keep a response open until its limits fail all that it has answered.
+    let is_half_spent = now >= response.started_at.plus(allowance.time / 2)
+        || response.model_calls >= allowance.model_calls / 2;
+    match (&response.phase, fold.queue.front().filter(|_| !is_half_spent)) {
         (Phase::Ready { not_before }, _) if now < *not_before => Step::WaitUntil(*not_before),
         (Phase::Ready { .. } | Phase::Answered | Phase::Finished, Some(next)) => {
             Step::Record(Record::Joined { response: response.id, submission: next.id })
         }
         (Phase::Introducing, _) => Step::RunStartHooks,
-        (Phase::Ready { .. }, _) => Step::CallModel,
+        (Phase::Ready { .. }, _) => {
+            allowance.spent_by(response).map_or(Step::CallModel, Step::Fail)
+        }
         (Phase::Calling { pieces, .. }, _) => {
             let outcome = CallOutcome::Repeated {
                 cause: "interrupted".into(),
@@ -74,6 +82,37 @@ pub(crate) fn next_step(fold: &Fold, allowance: Allowance, now: Timestamp) -> St
 }
 
 impl Allowance {
+    fn spent_by(self, response: &Response) -> Option<Error> {
+        let out_of_calls = || {
+            Error::public(
+                ErrorKind::ModelCallBudget,
+                format!("the response has made its {} model calls", self.model_calls),
+            )
+        };
+        (response.model_calls >= self.model_calls)
+            .then(out_of_calls)
+            .or_else(|| self.used_up_by(response.so_far.usage))
+    }
+
+    pub(crate) fn used_up_by(self, usage: Usage) -> Option<Error> {
+        let (kind, text) = match (self.tokens, self.cost, usage.cost) {
+            (Some(limit), ..) if usage.total_tokens >= limit => (
+                ErrorKind::TokenBudget,
+                format!("has used {} tokens, and its limit is {limit}", usage.total_tokens),
+            ),
+            (_, Some(limit), Some(cost)) if cost.total >= limit => (
+                ErrorKind::CostBudget,
+                format!("has cost {}, and its limit is {limit}", cost.total),
+            ),
+            (_, Some(_), None) if usage.total_tokens > 0 => (
+                ErrorKind::CostBudget,
+                "has a limit on its cost, but used a model without rates".into(),
+            ),
+            _ => return None,
+        };
+        Some(Error::new(kind, format!("the response {text}")))
+    }
+
     pub(crate) fn timed_out(self) -> Error {
         Error::public(
             ErrorKind::Timeout,
@@ -115,7 +154,7 @@ impl Fold {
                     outcome: failure().into(),
                     millis: 0,
                 };
-                batch.open_calls().map(|(_, call)| close(&call.id)).collect()
+                batch.open_calls().map(|(_, slot)| close(&slot.call.id)).collect()
             }
             _ => Vec::new(),
         };

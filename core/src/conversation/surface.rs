@@ -7,11 +7,32 @@ use serde::{Deserialize, Serialize};
 use crate::digest::Digest;
 use crate::message::Signal;
 use crate::provider::ToolDefinition;
+use crate::render::Catalog;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Surface {
     pub(crate) prompt: String,
     pub(crate) tools: Vec<ToolStamp>,
+    pub(crate) roster: Roster,
+}
+
+/// The skills and subagents on offer, stamped as tools are.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Roster {
+    skills: Vec<ToolStamp>,
+    subagents: Vec<ToolStamp>,
+}
+
+impl From<Catalog> for Roster {
+    fn from(Catalog { skills, subagents }: Catalog) -> Self {
+        let stamp = |(name, description): (String, String)| {
+            ToolStamp(name, Digest::of(&[description.as_bytes()]))
+        };
+        Self {
+            skills: skills.into_iter().map(stamp).collect(),
+            subagents: subagents.into_iter().map(stamp).collect(),
+        }
+    }
 }
 
 /// A tool's name, and a fingerprint of its description and schema.
@@ -51,42 +72,59 @@ impl ToolChanges {
 }
 
 impl Surface {
-    pub(crate) fn update(&mut self, prompt: Option<&str>, tools: Option<&[ToolStamp]>) {
+    pub(crate) fn update(
+        &mut self,
+        prompt: Option<&str>,
+        tools: Option<&[ToolStamp]>,
+        roster: Option<&Roster>,
+    ) {
         if let Some(prompt) = prompt {
             prompt.clone_into(&mut self.prompt);
         }
         if let Some(tools) = tools {
             tools.clone_into(&mut self.tools);
         }
+        if let Some(roster) = roster {
+            roster.clone_into(&mut self.roster);
+        }
     }
 
     /// The signals that tell the model what is different in the call to come.
-    pub(crate) fn announcements(&self, prompt: &str, tools: &[ToolStamp]) -> Vec<Signal> {
-        let mut signals = Vec::new();
-        if self.prompt != prompt {
-            signals.push(Signal::new("instructions", "Your instructions have changed."));
-        }
-        if self.tools == tools {
-            return signals;
-        }
-        let ToolChanges { added, removed, updated } = ToolChanges::between(&self.tools, tools);
-        let mut body = String::new();
-        for (heading, names) in
-            [("Tools added", added), ("Tools removed", removed), ("Tools changed", updated)]
-        {
-            if !names.is_empty() {
-                let _ = writeln!(body, "{heading}: {}", names.join(", "));
-            }
-        }
-        if !body.is_empty() {
-            let names: Vec<_> = tools.iter().map(|tool| tool.0.as_str()).collect();
-            let _ = write!(
-                body,
-                "Tools now available: {}",
-                if names.is_empty() { "none".into() } else { names.join(", ") }
-            );
-            signals.push(Signal::new("resources", body).attribute("resource", "tool"));
-        }
-        signals
+    pub(crate) fn announcements(
+        &self,
+        prompt: &str,
+        tools: &[ToolStamp],
+        roster: &Roster,
+    ) -> Vec<Signal> {
+        let instructions = (self.prompt != prompt)
+            .then(|| Signal::new("instructions", "Your instructions have changed."));
+        let resources = [
+            announcement("tool", "Tools", &self.tools, tools),
+            announcement("skill", "Skills", &self.roster.skills, &roster.skills),
+            announcement("subagent", "Subagents", &self.roster.subagents, &roster.subagents),
+        ];
+        instructions.into_iter().chain(resources.into_iter().flatten()).collect()
     }
+}
+
+fn announcement(
+    resource: &str,
+    heading: &str,
+    before: &[ToolStamp],
+    after: &[ToolStamp],
+) -> Option<Signal> {
+    let ToolChanges { added, removed, updated } =
+        (before != after).then(|| ToolChanges::between(before, after))?;
+    let mut body = String::new();
+    for (change, names) in [("added", added), ("removed", removed), ("changed", updated)] {
+        if !names.is_empty() {
+            let _ = writeln!(body, "{heading} {change}: {}", names.join(", "));
+        }
+    }
+    let names: Vec<_> = after.iter().map(|each| each.0.as_str()).collect();
+    let now = if names.is_empty() { "none".into() } else { names.join(", ") };
+    (!body.is_empty()).then(|| {
+        Signal::new("resources", format!("{body}{heading} now available: {now}"))
+            .attribute("resource", resource)
+    })
 }

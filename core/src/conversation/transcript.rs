@@ -30,6 +30,8 @@ pub(crate) struct Transcript {
     has_stale_call_ids: bool,
     /// The turns before this index have had an answer, or belong to earlier responses.
     answered: usize,
+    /// The turns before this index were in a request that a provider accepted.
+    accepted: usize,
     /// A number of turns, and what a provider counted for them with the prompt and tools.
     counted: Option<(usize, u64)>,
 }
@@ -90,7 +92,7 @@ impl Transcript {
         if says_something {
             self.push(Turn::Assistant { model, blocks });
         }
-        self.answered = self.turns.len();
+        (self.answered, self.accepted) = (self.turns.len(), self.turns.len());
         if total_tokens > 0 {
             self.counted = Some((self.turns.len(), total_tokens));
         }
@@ -112,7 +114,7 @@ impl Transcript {
 
     /// A file that a provider may have choked on would otherwise fail every later request too.
     pub(super) fn withdraw_attachments(&mut self) {
-        for (_, turn) in self.turns.iter_mut().skip(self.answered) {
+        for (_, turn) in self.turns.iter_mut().skip(self.accepted) {
             if let Turn::User { text, attachments } = &**turn
                 && !attachments.is_empty()
             {
@@ -124,12 +126,28 @@ impl Transcript {
         }
     }
 
+    /// What made a filter refuse once would make it refuse every later request too.
+    pub(super) fn withdraw_unanswered(&mut self) {
+        for (_, turn) in self
+            .turns
+            .iter_mut()
+            .skip(self.answered)
+            .filter(|(_, turn)| matches!(**turn, Turn::User { .. }))
+        {
+            *turn = Arc::new(Turn::User {
+                text: "[A message was left out, because it was refused.]".into(),
+                attachments: Vec::new(),
+            });
+        }
+    }
+
     pub(super) fn summarise(&mut self, through: Position, summary: &str) {
         let end = self.turns.partition_point(|(position, _)| *position <= through);
         let summary =
             Signal::new("compaction", format!("A summary of the conversation so far:\n{summary}"));
         self.turns.splice(..end, [(through, Arc::new(signal_turn(&summary)))]);
-        self.answered = self.answered.saturating_sub(end) + 1;
+        [self.answered, self.accepted] =
+            [self.answered, self.accepted].map(|index| index.saturating_sub(end) + 1);
         (self.has_summary, self.has_stale_call_ids, self.counted) = (true, true, None);
     }
 

@@ -35,6 +35,7 @@ use crate::schema::Schema;
 pub fn use_data_writer<T: DataPart>(name: impl AsRef<str>) -> DataWriter<T> {
     let (name, place) = (name.as_ref(), Location::caller());
     use_frame().with(|declared| {
+        declared.only_in_root("use_data_writer", place);
         if name.trim().is_empty() {
             declared.problems.push(format!("`use_data_writer` at {place} needs a name"));
         }

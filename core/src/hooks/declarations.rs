@@ -26,6 +26,7 @@ use crate::tool::{Tool, check_name};
 pub fn use_model(model: impl Into<Model>) {
     let (model, place) = (model.into(), Location::caller());
     use_frame().with(|declared| {
+        declared.only_in_root("use_model", place);
         if let Err(problem) = model.check() {
             declared.problems.push(format!("`use_model` at {place}: {problem}"));
         }

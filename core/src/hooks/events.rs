@@ -8,6 +8,7 @@ use pothook_macros::built_in_hook as hook;
 use super::{AgentFinishContext, AgentStartContext, ResponseContext, use_frame};
 use crate::bounds::Metadata;
 use crate::failure::Failure;
+use crate::render::Frame;
 
 pub(crate) type AsyncCallback<Cx> =
     Box<dyn FnOnce(Cx) -> BoxFuture<'static, Result<(), Failure>> + Send>;
@@ -40,13 +41,14 @@ pub(crate) struct Callbacks {
 /// }
 /// ```
 #[hook]
+#[track_caller]
 pub fn use_agent_start<F, Fut>(callback: F)
 where
     F: FnOnce(AgentStartContext) -> Fut + Send + 'static,
     Fut: Future<Output = Result<(), Failure>> + Send + 'static,
 {
-    use_frame().with(|declared| {
-        declared.callbacks.agent_start.push(Box::new(|cx| Box::pin(callback(cx))))
+    declare(use_frame(), "use_agent_start", |callbacks| {
+        callbacks.agent_start.push(Box::new(|cx| Box::pin(callback(cx))))
     });
 }
 
@@ -68,13 +70,14 @@ where
 /// }
 /// ```
 #[hook]
+#[track_caller]
 pub fn use_agent_finish<F, Fut>(callback: F)
 where
     F: FnOnce(AgentFinishContext) -> Fut + Send + 'static,
     Fut: Future<Output = Result<(), Failure>> + Send + 'static,
 {
-    use_frame().with(|declared| {
-        declared.callbacks.agent_finish.push(Box::new(|cx| Box::pin(callback(cx))))
+    declare(use_frame(), "use_agent_finish", |callbacks| {
+        callbacks.agent_finish.push(Box::new(|cx| Box::pin(callback(cx))))
     });
 }
 
@@ -89,11 +92,12 @@ where
 /// }
 /// ```
 #[hook]
+#[track_caller]
 pub fn use_response_start<M: Metadata>(
     callback: impl FnOnce(&ResponseContext) -> M + Send + 'static,
 ) {
-    use_frame().with(|declared| {
-        declared.callbacks.response_start.push(Box::new(|cx| callback(cx).into_json()))
+    declare(use_frame(), "use_response_start", |callbacks| {
+        callbacks.response_start.push(Box::new(|cx| callback(cx).into_json()))
     });
 }
 
@@ -108,10 +112,20 @@ pub fn use_response_start<M: Metadata>(
 /// }
 /// ```
 #[hook]
+#[track_caller]
 pub fn use_response_finish<M: Metadata>(
     callback: impl FnOnce(&ResponseContext) -> M + Send + 'static,
 ) {
-    use_frame().with(|declared| {
-        declared.callbacks.response_finish.push(Box::new(|cx| callback(cx).into_json()))
+    declare(use_frame(), "use_response_finish", |callbacks| {
+        callbacks.response_finish.push(Box::new(|cx| callback(cx).into_json()))
+    });
+}
+
+#[track_caller]
+fn declare(frame: Frame, hook: &str, add: impl FnOnce(&mut Callbacks)) {
+    let place = std::panic::Location::caller();
+    frame.with(|declared| {
+        declared.only_in_root(hook, place);
+        add(&mut declared.callbacks);
     });
 }

@@ -3,6 +3,7 @@
 use std::any::type_name;
 use std::fmt;
 use std::panic::Location;
+use std::sync::Arc;
 
 use pothook_macros::built_in_hook as hook;
 
@@ -12,7 +13,7 @@ use crate::error::Error;
 
 use crate::ids::Receipt;
 use crate::message::Message;
-use crate::render::{Context, Dispatch, Frame};
+use crate::render::{Context, Frame, Host};
 
 /// Reads the data that the conversation was created with, which never changes.
 ///
@@ -112,13 +113,18 @@ pub fn use_context<T: Send + Sync + 'static>() -> Context<T> {
 /// }
 /// ```
 #[hook]
+#[track_caller]
 pub fn use_dispatch_message() -> Dispatcher {
-    Dispatcher(use_frame().with(|declared| declared.environment.dispatch.clone()))
+    let place = Location::caller();
+    use_frame().with(|declared| {
+        declared.only_in_root("use_dispatch_message", place);
+        Dispatcher(declared.environment.host.clone())
+    })
 }
 
 /// Sends messages to the conversation that it was rendered in, for as long as the runtime lives.
 #[derive(Clone)]
-pub struct Dispatcher(Dispatch);
+pub struct Dispatcher(Arc<dyn Host>);
 
 impl Dispatcher {
     /// Does what [`Conversation::dispatch`](crate::Conversation::dispatch) does: the message joins
@@ -127,7 +133,7 @@ impl Dispatcher {
     /// Code that can run again after a crash should give the message an
     /// [idempotency key](Message::idempotency_key).
     pub async fn dispatch(&self, message: impl Into<Message>) -> Result<Receipt, Error> {
-        self.0(message.into()).await
+        self.0.clone().dispatch(message.into()).await
     }
 }
 

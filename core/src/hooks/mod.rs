@@ -5,6 +5,7 @@ mod declarations;
 mod event_contexts;
 mod events;
 mod inputs;
+mod resources;
 mod state;
 
 pub use data::{DataWriter, use_data_writer};
@@ -17,16 +18,17 @@ pub use inputs::{
     Dispatcher, use_context, use_conversation_id, use_delivery, use_dispatch_message,
     use_initial_data,
 };
+pub use resources::{use_skill, use_subagent};
 pub use state::{Setter, use_persistent_state};
 
 use crate::render::Frame;
 
 /// The one hook written by hand: `use_frame()` is how the others reach the render.
 #[expect(non_camel_case_types, reason = "a hook's twin has the hook's name")]
-enum use_frame {}
+pub(crate) enum use_frame {}
 
 impl use_frame {
-    fn call(frame: Frame) -> Frame {
+    pub(crate) fn call(frame: Frame) -> Frame {
         frame
     }
 }

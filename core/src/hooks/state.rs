@@ -44,6 +44,7 @@ pub fn use_persistent_state<T: Stored>(key: impl AsRef<str>, default: T) -> (T, 
         }),
     };
     frame.with(|declared| {
+        declared.only_in_root("use_persistent_state", place);
         let (value, current) = read.unwrap_or_else(|problem| {
             declared.problems.push(problem);
             (None, Json::default())

@@ -76,6 +76,16 @@ impl Message {
         &self.attachments
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        let attributes = self
+            .signal()
+            .into_iter()
+            .flat_map(Signal::attributes)
+            .map(|(name, value)| name.len() + value.len());
+        self.body().len()
+            + attributes.chain(self.attachments.iter().map(|file| file.data.len())).sum::<usize>()
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         if self
             .idempotency_key

@@ -8,11 +8,12 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 
-use super::{Effect, Environment, Render, Scope, WriteError};
+use super::{Effect, Environment, Equipped, Render, Scope, WriteError};
 use crate::bounds::Stored;
 use crate::failure::Failure;
 use crate::json::Json;
 use crate::message::Message;
+use crate::model::Model;
 
 /// The recorded steps of a response, each under its call's idempotency key and its own name.
 pub(crate) type Steps = BTreeMap<String, Json>;
@@ -23,12 +24,17 @@ tokio::task_local! {
 
 /// What every tool and async event hook can reach. Their own contexts dereference to it.
 #[derive(Clone)]
-pub struct CallContext(Arc<Call>);
+pub struct CallContext(pub(super) Arc<Call>);
 
-struct Call {
-    environment: Arc<Environment>,
-    scope: Arc<Scope>,
-    idempotency_key: String,
+pub(super) struct Call {
+    pub(super) environment: Arc<Environment>,
+    pub(super) scope: Arc<Scope>,
+    pub(super) idempotency_key: String,
+    /// The submission's, which may not be the one that the render asked for.
+    pub(super) model: Model,
+    pub(super) sandbox: Option<Arc<Equipped>>,
+    /// How often each piece of work, by its digest, has been handed down before.
+    pub(super) delegations: Mutex<BTreeMap<u64, u32>>,
     /// `None` for a tool that is never run again.
     recorded: Option<Arc<Steps>>,
     started_steps: Mutex<BTreeSet<String>>,
@@ -37,14 +43,17 @@ struct Call {
 impl CallContext {
     pub(crate) fn new(
         render: &Render,
+        model: Model,
         idempotency_key: String,
         recorded: Option<Arc<Steps>>,
     ) -> Self {
-        let (environment, scope) = (render.environment.clone(), render.scope.clone());
         Self(Arc::new(Call {
-            environment,
-            scope,
+            environment: render.environment.clone(),
+            scope: render.scope.clone(),
             idempotency_key,
+            model,
+            sandbox: render.sandbox.clone(),
+            delegations: Mutex::default(),
             recorded,
             started_steps: Mutex::default(),
         }))

@@ -5,17 +5,23 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::Contexts;
+use super::{Contexts, Delegation, Lineage};
 use crate::error::Error;
 use crate::ids::Receipt;
 use crate::json::Json;
 use crate::message::Message;
+use crate::view::Reply;
 
 pub(crate) type State = BTreeMap<String, Json>;
 
-/// Sends a message to the conversation that is rendering.
-pub(crate) type Dispatch =
-    Arc<dyn Fn(Message) -> BoxFuture<'static, Result<Receipt, Error>> + Send + Sync>;
+/// What tools and hooks can ask of whoever runs their conversation.
+pub(crate) trait Host: Send + Sync {
+    fn dispatch(self: Arc<Self>, message: Message) -> BoxFuture<'static, Result<Receipt, Error>>;
+    fn delegate(
+        self: Arc<Self>,
+        delegation: Delegation,
+    ) -> BoxFuture<'static, Result<Reply, Error>>;
+}
 
 pub(crate) struct Environment {
     pub(crate) conversation_id: Arc<str>,
@@ -23,5 +29,7 @@ pub(crate) struct Environment {
     pub(crate) initial_data: Json,
     pub(crate) delivery: Arc<Message>,
     pub(crate) contexts: Contexts,
-    pub(crate) dispatch: Dispatch,
+    /// `None` in the root conversation.
+    pub(crate) lineage: Option<Arc<Lineage>>,
+    pub(crate) host: Arc<dyn Host>,
 }

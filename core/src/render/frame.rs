@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use generational_box::{GenerationalBox, Owner, UnsyncStorage};
 
-use super::{Environment, Scope, ScopeHandle, State};
+use super::{Environment, Equipment, Scope, ScopeHandle, State};
 use crate::error::{Error, ErrorKind};
 use crate::hooks::Callbacks;
 use crate::model::Model;
+use crate::skill::Skill;
+use crate::subagent::Subagent;
 use crate::tool::Definition;
 
 /// Where in the author's source a hook was called.
@@ -27,6 +29,10 @@ pub(crate) struct Declarations {
     pub(crate) handle: ScopeHandle,
     pub(crate) model: Option<(Model, Place)>,
     pub(crate) tools: Vec<(Definition, Place)>,
+    pub(crate) skills: Vec<(Skill, Place)>,
+    pub(crate) subagents: Vec<(Subagent, Place)>,
+    pub(crate) connections: Vec<(String, Equipment, Place)>,
+    pub(crate) sandbox: Option<(Equipment, Place)>,
     pub(crate) instructions: Vec<String>,
     pub(crate) data_parts: Vec<(String, Place)>,
     pub(crate) callbacks: Callbacks,
@@ -48,10 +54,21 @@ impl Declarations {
             handle,
             model: None,
             tools: Vec::new(),
+            skills: Vec::new(),
+            subagents: Vec::new(),
+            connections: Vec::new(),
+            sandbox: None,
             instructions: Vec::new(),
             data_parts: Vec::new(),
             callbacks: Callbacks::default(),
             problems: Vec::new(),
+        }
+    }
+
+    /// The macro catches these in a subagent's own body, but not in its custom hooks.
+    pub(crate) fn only_in_root(&mut self, hook: &str, place: Place) {
+        if self.environment.lineage.is_some() {
+            self.problems.push(format!("`{hook}` at {place} cannot be called in a subagent"));
         }
     }
 

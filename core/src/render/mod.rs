@@ -2,7 +2,9 @@
 
 mod call_context;
 mod contexts;
+mod delegation;
 mod environment;
+mod equipment;
 mod frame;
 mod scope;
 
@@ -14,7 +16,9 @@ pub use call_context::CallContext;
 pub(crate) use call_context::Steps;
 pub use contexts::Context;
 pub(crate) use contexts::Contexts;
-pub(crate) use environment::{Dispatch, Environment, State};
+pub(crate) use delegation::{Delegation, Lineage};
+pub(crate) use environment::{Environment, Host, State};
+pub(crate) use equipment::{Catalog, Equipment, Equipped};
 pub use frame::Frame;
 pub(crate) use frame::{Declarations, Place};
 pub use scope::WriteError;
@@ -26,6 +30,9 @@ use crate::failure::Failure;
 use crate::hooks::Callbacks;
 use crate::model::Model;
 use crate::provider::ToolDefinition;
+use crate::schema::LazySchema;
+use crate::skill::Skill;
+use crate::subagent::Subagent;
 use crate::tool::Definition;
 
 /// One render's result. Dropping it closes its setters and writers.
@@ -33,6 +40,12 @@ pub(crate) struct Render {
     pub(crate) prompt: String,
     pub(crate) model: Model,
     pub(crate) tools: Vec<Definition>,
+    skills: Vec<Skill>,
+    subagents: Vec<Subagent>,
+    pub(crate) connections: Vec<(String, Equipment)>,
+    pub(crate) declared_sandbox: Option<Equipment>,
+    /// The opened one, once the render is equipped.
+    sandbox: Option<Arc<Equipped>>,
     pub(crate) callbacks: Callbacks,
     pub(crate) data_parts: Vec<(String, Place)>,
     pub(crate) scope: Arc<Scope>,
@@ -52,7 +65,11 @@ impl Render {
         let (handles, scope, environment) =
             (Owner::default(), Arc::new(Scope::default()), Arc::new(environment));
         let handle = ScopeHandle::new(&handles, scope.clone());
-        let declarations = Declarations::new(environment.clone(), state, scope.clone(), handle);
+        let mut declarations = Declarations::new(environment.clone(), state, scope.clone(), handle);
+        let lineage = environment.lineage.as_deref();
+        if let Some(preset) = lineage.and_then(|lineage| lineage.preset) {
+            preset(&mut declarations);
+        }
         let (returned, declared) = Frame::lend(declarations, |frame| {
             contain(ErrorKind::Render, "it", || (agent.render)(frame))
         });
@@ -60,12 +77,13 @@ impl Render {
         let Declarations {
             model, tools, instructions, callbacks, data_parts, mut problems, ..
         } = declared;
+        let model = lineage.map(|lineage| lineage.model.clone()).or(model.map(|(model, _)| model));
         match &returned {
             Err(error) => problems.push(error.to_string()),
             Ok(_) if model.is_none() => problems.push("it did not call `use_model`".into()),
             Ok(_) => {}
         }
-        let (Ok(returned), Some((model, _)), true) = (returned, model, problems.is_empty()) else {
+        let (Ok(returned), Some(model), true) = (returned, model, problems.is_empty()) else {
             return Err(failed(agent, &problems.join("; ")));
         };
         let sections: Vec<_> = [returned]
@@ -78,6 +96,15 @@ impl Render {
             prompt: sections.join("\n\n"),
             model,
             tools: tools.into_iter().map(|(tool, _)| tool).collect(),
+            skills: declared.skills.into_iter().map(|(skill, _)| skill).collect(),
+            subagents: declared.subagents.into_iter().map(|(subagent, _)| subagent).collect(),
+            connections: declared
+                .connections
+                .into_iter()
+                .map(|(name, open, _)| (name, open))
+                .collect(),
+            declared_sandbox: declared.sandbox.map(|(open, _)| open),
+            sandbox: None,
             callbacks,
             data_parts,
             scope,
@@ -102,8 +129,8 @@ impl Render {
                     format!("the tool {:?} cannot be offered: {problem}", tool.name),
                 )
             };
-            tool.output.map(|schema| schema()).transpose().map_err(unusable)?;
-            let schema = (tool.input)().map_err(unusable)?;
+            tool.output.as_ref().map(LazySchema::get).transpose().map_err(unusable)?;
+            let schema = tool.input.get().map_err(unusable)?;
             Ok(ToolDefinition {
                 name: tool.name.clone(),
                 description: tool.description.clone(),

@@ -8,6 +8,7 @@ use tokio::sync::{Notify, oneshot};
 
 use super::Place;
 use crate::json::Json;
+use crate::usage::Usage;
 
 /// Why a setter or a data writer did nothing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -40,6 +41,7 @@ pub enum WriteError {
 /// Something to store at once, without waiting for its batch or hook.
 pub(crate) enum Effect {
     Data { name: String, value: Json },
+    ChildUsage { child: String, total: Usage },
     Step { name: String, value: Json, stored: oneshot::Sender<()> },
 }
 
@@ -148,7 +150,7 @@ impl Scope {
         }
     }
 
-    pub(super) fn push(&self, effect: Effect) -> Result<(), WriteError> {
+    pub(crate) fn push(&self, effect: Effect) -> Result<(), WriteError> {
         self.while_open()?.effects.push(effect);
         self.has_effects.notify_one();
         Ok(())

@@ -64,6 +64,12 @@ impl RuntimeBuilder {
         self
     }
 
+    /// Sets how large the waiting messages of one conversation may be together, by default 64 MiB.
+    pub fn max_queued_bytes(mut self, bytes: usize) -> Self {
+        self.settings.max_queued_bytes = bytes;
+        self
+    }
+
     /// Sets how many tools of one batch run at a time, by default 16.
     pub fn max_parallel_tools(mut self, tools: usize) -> Self {
         self.settings.max_parallel_tools = NonZeroUsize::new(tools).unwrap_or(NonZeroUsize::MIN);

@@ -2,6 +2,7 @@
 
 use tokio::sync::oneshot;
 
+use crate::approval::{Approval, Decision};
 use crate::error::Error;
 use crate::ids::Receipt;
 use crate::json::Json;
@@ -12,6 +13,8 @@ pub(super) type Reply<T> = oneshot::Sender<Result<T, Error>>;
 pub(super) enum Command {
     Admit(Box<Admission>, Reply<Receipt>),
     Abort(Reply<bool>),
+    Decide(String, Decision, Reply<()>),
+    ListApprovals(Reply<Vec<Approval>>),
 }
 
 impl Command {
@@ -19,6 +22,8 @@ impl Command {
         match self {
             Self::Admit(_, reply) => drop(reply.send(Err(error))),
             Self::Abort(reply) => drop(reply.send(Err(error))),
+            Self::Decide(_, _, reply) => drop(reply.send(Err(error))),
+            Self::ListApprovals(reply) => drop(reply.send(Err(error))),
         }
     }
 }

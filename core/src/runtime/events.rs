@@ -26,10 +26,10 @@ impl Events {
 
     pub(super) async fn reply(mut self) -> Result<Reply, Error> {
         loop {
-            if let Event::Completed(reply) =
-                self.next().await.ok_or_else(Error::shutting_down)??
-            {
-                return Ok(reply);
+            match self.next().await.ok_or_else(Error::shutting_down)?? {
+                Event::Completed(reply) => return Ok(reply),
+                Event::AwaitingApproval(approvals) => return Err(Error::awaiting(approvals)),
+                _ => {}
             }
         }
     }
@@ -56,6 +56,7 @@ pub(super) fn follow(chat: Conversation, submission: SubmissionId) -> Events {
 }
 
 struct Cursor {
+    chat: Conversation,
     reader: Reader,
     submission: SubmissionId,
     after: Seq,
@@ -70,6 +71,7 @@ impl Cursor {
             && reader.admission(submission).await?.is_some()
         {
             return Ok(Self {
+                chat,
                 reader,
                 submission,
                 after: submission.seq,
@@ -98,7 +100,19 @@ impl Cursor {
             events.push(end);
             return Ok(Some((events, None)));
         }
+        events.extend(cursor.awaited().await?.map(Ok));
         Ok(Some((events, Some(cursor))))
+    }
+
+    /// An approval in the log may have been decided since, so only the present counts.
+    async fn awaited(&mut self) -> Result<Option<Event>, Error> {
+        if !self.follower.may_be_awaiting || self.after < self.reader.head() {
+            return Ok(None);
+        }
+        let approvals = self.chat.pending_approvals().await?;
+        self.follower.may_be_awaiting = self.after < self.reader.head();
+        Ok((!self.follower.may_be_awaiting && !approvals.is_empty())
+            .then_some(Event::AwaitingApproval(approvals)))
     }
 
     /// A submission that joined a response gets all of it, so this reads from the response's start.

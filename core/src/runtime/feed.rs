@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::conversation::Commit;
+use crate::error::Error;
 use crate::ids::{Address, Seq};
 use crate::store::LogId;
 
@@ -42,6 +43,7 @@ struct Tail {
     head: Option<(LogId, Seq)>,
     /// Consecutive commits.
     recent: VecDeque<Arc<Commit>>,
+    failure: Option<Error>,
 }
 
 impl Feed {
@@ -70,13 +72,19 @@ impl Feed {
         Some(recent.range(next..).cloned().collect())
     }
 
-    pub(super) async fn passes(&self, seq: Seq) {
+    /// Tells readers that no more will come.
+    pub(super) fn fail(&self, error: Error) {
+        self.tail.send_modify(|tail| tail.failure = Some(error));
+    }
+
+    pub(super) async fn passes(&self, seq: Seq) -> Result<(), Error> {
+        let has_passed = |tail: &Tail| tail.head.is_some_and(|(_, head)| head > seq);
+        let mut changes = self.tail.subscribe();
+        let tail = changes.wait_for(|tail| has_passed(tail) || tail.failure.is_some()).await;
         // The sender is `self.tail`, so it cannot be gone.
-        let _ = self
-            .tail
-            .subscribe()
-            .wait_for(|tail| tail.head.is_some_and(|(_, head)| head > seq))
-            .await;
+        tail.ok()
+            .and_then(|tail| tail.failure.clone().filter(|_| !has_passed(&tail)))
+            .map_or(Ok(()), Err)
     }
 }
 

@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::command::Command;
+use super::command::{self, Command};
 use super::events::{Events, follow};
-use super::{Admission, Reader, Runtime};
+use super::{Admission, Deciding, Reader, Runtime};
+use crate::approval::{Approval, Decision};
 use crate::error::Error;
 use crate::ids::{Address, Receipt, Seq};
 use crate::json::Json;
@@ -49,10 +50,12 @@ impl Conversation {
     }
 
     pub(crate) async fn admit(&self, admission: Admission) -> Result<Receipt, Error> {
+        self.runtime.shared().check_open()?;
         self.runtime.shared().admit(&self.address, admission).await
     }
 
-    /// Waits for the submission to settle. One that failed or was aborted gives its error.
+    /// Waits for the submission to settle. One that failed or was aborted gives its error, and one
+    /// that rests for an approval gives [`AwaitingApproval`](crate::ErrorKind::AwaitingApproval).
     ///
     /// It works at any later time and in any later process. Dropping the future stops nothing.
     pub async fn read(&self, receipt: &Receipt) -> Result<Reply, Error> {
@@ -84,7 +87,46 @@ impl Conversation {
     /// Cancels the running response and all waiting messages, and settles them as aborted.
     /// Returns whether there were any.
     pub async fn abort(&self) -> Result<bool, Error> {
-        self.runtime.shared().ask(&self.address, Command::Abort).await
+        self.command(Command::Abort).await
+    }
+
+    /// The tool calls that are waiting for a decision.
+    pub async fn pending_approvals(&self) -> Result<Vec<Approval>, Error> {
+        self.command(Command::ListApprovals).await
+    }
+
+    /// Lets a waiting call run, once, with exactly the input that was stored. Checking that the
+    /// caller may approve it is up to you.
+    ///
+    /// ```no_run
+    /// # async fn example(chat: pothook::Conversation) -> Result<(), pothook::Error> {
+    /// for approval in chat.pending_approvals().await? {
+    ///     chat.approve(approval.id()).by("support lead").await?;
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn approve(&self, id: impl Into<String>) -> Deciding {
+        Deciding {
+            chat: self.clone(),
+            id: id.into(),
+            decision: Decision { denied_because: None, by: None },
+        }
+    }
+
+    /// Refuses a waiting call. The model and clients read the reason.
+    pub fn deny(&self, id: impl Into<String>, reason: impl Into<String>) -> Deciding {
+        Deciding {
+            decision: Decision { denied_because: Some(reason.into()), by: None },
+            ..self.approve(id)
+        }
+    }
+
+    pub(super) async fn command<T>(
+        &self,
+        command: impl FnOnce(command::Reply<T>) -> Command,
+    ) -> Result<T, Error> {
+        self.runtime.shared().check_open()?;
+        self.runtime.shared().ask(&self.address, command).await
     }
 
     /// The messages as clients see them.

@@ -28,6 +28,8 @@ pub(super) struct Journal {
     log: Option<LogId>,
     head: Seq,
     is_stored_as_busy: bool,
+    /// A child is resumed by its parent, never by itself.
+    is_child: bool,
     unflushed: Vec<Commit>,
     waiters: Vec<Waiter>,
 }
@@ -50,7 +52,8 @@ impl Journal {
         let log = found.map(|(log, _)| log);
         let uid = log.map_or_else(Uid::random, |log| log.uid);
         Ok(Self {
-            is_stored_as_busy: fold.is_busy(),
+            is_stored_as_busy: fold.has_work(),
+            is_child: false,
             store,
             feed,
             fold,
@@ -60,6 +63,20 @@ impl Journal {
             unflushed: Vec::new(),
             waiters: Vec::new(),
         })
+    }
+
+    pub(super) fn of_a_child(self) -> Self {
+        Self { is_child: true, is_stored_as_busy: false, ..self }
+    }
+
+    pub(super) async fn stored_commits(&mut self) -> Result<Vec<Commit>, Error> {
+        let (mut commits, mut after) = (Vec::new(), Seq::BEFORE_FIRST);
+        while let Some(log) = self.log.filter(|_| after < self.head) {
+            let page = self.store.read(log, after, LOAD_PAGE).await?;
+            after = page.last().map_or(self.head, |last| last.seq);
+            commits.extend(page);
+        }
+        Ok(commits)
     }
 
     pub(super) fn fold(&self) -> &Fold {
@@ -142,7 +159,7 @@ impl Journal {
 
     async fn write(&mut self) -> Result<(), Error> {
         let commits: Vec<_> = self.unflushed.drain(..).map(Arc::new).collect();
-        let is_busy = self.fold.is_busy();
+        let is_busy = self.fold.has_work() && !self.is_child;
         let append = Append {
             target: self
                 .log

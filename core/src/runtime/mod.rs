@@ -3,10 +3,12 @@
 mod builder;
 mod cache_watch;
 mod command;
+mod deciding;
 mod driver;
 mod events;
 mod feed;
 mod handle;
+mod host;
 mod journal;
 mod reader;
 mod registry;
@@ -20,6 +22,7 @@ pub use builder::RuntimeBuilder;
 pub(crate) use command::Admission;
 #[cfg(feature = "server")]
 pub(crate) use command::Condition;
+pub use deciding::Deciding;
 pub use events::Events;
 pub use handle::Conversation;
 pub(crate) use reader::Reader;

@@ -72,7 +72,7 @@ impl Reader {
     pub(crate) async fn passes(&self, seq: Seq) -> Result<(), Error> {
         tokio::select! {
             biased;
-            () = self.feed.passes(seq) => Ok(()),
+            passed = self.feed.passes(seq) => passed,
             () = self.runtime.shared().halted.cancelled() => Err(Error::shutting_down()),
         }
     }

@@ -41,6 +41,7 @@ pub(super) struct Shared {
 #[derive(Debug)]
 pub(super) struct Settings {
     pub(super) max_queued: usize,
+    pub(super) max_queued_bytes: usize,
     pub(super) max_parallel_tools: NonZeroUsize,
     pub(super) retry: Retry,
     pub(super) shutdown_grace: Duration,
@@ -50,6 +51,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             max_queued: 1000,
+            max_queued_bytes: 64 << 20,
             max_parallel_tools: NonZeroUsize::new(16).unwrap_or(NonZeroUsize::MIN),
             retry: Retry::new(),
             shutdown_grace: Duration::from_secs(20),
@@ -62,6 +64,11 @@ impl Shared {
         self.agents.get(name).ok_or_else(|| {
             Error::new(ErrorKind::Config, format!("the agent {name:?} is not registered; give it to `Runtime::builder().agent(..)`"))
         })
+    }
+
+    /// For callers from outside. A running tool or hook may still dispatch during a shutdown.
+    pub(super) fn check_open(&self) -> Result<(), Error> {
+        if self.stopping.is_cancelled() { Err(Error::shutting_down()) } else { Ok(()) }
     }
 
     pub(super) async fn admit(
@@ -82,9 +89,6 @@ impl Shared {
         address: &Address,
         command: impl FnOnce(Reply<T>) -> Command,
     ) -> Result<T, Error> {
-        if self.stopping.is_cancelled() {
-            return Err(Error::shutting_down());
-        }
         let (reply, answer) = oneshot::channel();
         self.wake(address, Some(command(reply)));
         answer.await.unwrap_or_else(|_| Err(Error::shutting_down()))
@@ -92,7 +96,9 @@ impl Shared {
 
     /// Makes sure that the conversation has a task, and hands it the command.
     pub(super) fn wake(self: &Arc<Self>, address: &Address, command: Option<Command>) {
-        if let Some(seat) = self.registry.deliver(address, command) {
+        if !self.halted.is_cancelled()
+            && let Some(seat) = self.registry.deliver(address, command)
+        {
             self.tasks.spawn_on(driver::run(self.clone(), address.clone(), seat), &self.executor);
         }
     }

@@ -80,23 +80,30 @@ impl Subscription {
             // Tells a client whose offset is from a database that has since been replaced.
             chunks.push(json!({ "type": "stream-checkpoint", "incarnation": uid.to_string() }));
         }
-        for commit in self.reader.page(self.after, PAGE_COMMITS).await? {
-            self.after = commit.seq;
-            let bodies: Option<Vec<_>> = updates(uid, &commit)
+        // A reset holds all that came before it, so a page needs only its last.
+        let (page, mut newest_first) =
+            (self.reader.page(self.after, PAGE_COMMITS).await?, Vec::new());
+        for commit in page.iter().rev() {
+            let bodies: Option<Vec<_>> = updates(uid, commit)
                 .into_iter()
                 .map(|update| wire::chunk(uid, update, commit.at))
                 .collect();
-            let bodies = match bodies {
-                Some(bodies) => bodies,
-                None => {
-                    vec![wire::reset(snapshot_at(&self.reader, commit.seq, &self.window).await?)]
-                }
+            let Some(bodies) = bodies else {
+                newest_first.push((
+                    commit.seq,
+                    vec![wire::reset(snapshot_at(&self.reader, commit.seq, &self.window).await?)],
+                ));
+                break;
             };
+            newest_first.push((commit.seq, bodies));
+        }
+        for (seq, bodies) in newest_first.into_iter().rev() {
+            self.after = seq;
             chunks.extend(
                 bodies
                     .into_iter()
                     .enumerate()
-                    .map(|(index, body)| wire::positioned(body, uid, commit.seq, index)),
+                    .map(|(index, body)| wire::positioned(body, uid, seq, index)),
             );
         }
         Ok(chunks)

@@ -14,6 +14,9 @@ use crate::conversation::Commit;
 use crate::error::Error;
 use crate::ids::{Address, Seq, Uid};
 
+/// So that a reader's page stays small, however large the messages are.
+const PAGE_BYTES: usize = 1 << 20;
+
 pub(crate) type Pending<T> = BoxFuture<'static, Result<T, Error>>;
 
 /// A stored conversation's identity.
@@ -42,7 +45,7 @@ pub(crate) trait Store: Send + Sync {
     /// Resolves once all the commits are durable. None is stored without the others.
     fn append(&self, append: Append) -> Pending<LogId>;
 
-    /// Up to `limit` commits after `after`, without their files.
+    /// The commits after `after`, without their files: up to `limit`, or about `PAGE_BYTES`.
     fn read(&self, log: LogId, after: Seq, limit: usize) -> Pending<Vec<Commit>>;
 
     /// The attachments of the message that `commit` admitted.

@@ -5,20 +5,21 @@ use std::fmt;
 use std::pin::pin;
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::failure::Failure;
 use crate::ids::{Receipt, Seq, SubmissionId, Uid};
 use crate::json::Json;
 use crate::message::Message;
 use crate::model::Model;
 use crate::provider::ToolDefinition;
-use crate::render::{CallContext, Contexts, Effect, Environment, Render, State};
+use crate::render::{CallContext, Contexts, Delegation, Effect, Environment, Host, Render, State};
 use crate::tool::{AfterInterruption, Definition, Tool, ToolContext};
-use crate::{Agent, agent, use_model};
+use crate::{Agent, Reply, agent, use_model};
 
 /// Begins a render of `agent` for a test.
 ///
@@ -103,7 +104,8 @@ impl TestRender {
         self
     }
 
-    /// Renders. It fails where a submission would, with the same error.
+    /// Renders. It fails where a submission would, with the same error. MCP servers and
+    /// sandboxes are not opened, so their tools are not there.
     pub fn run(self) -> Result<Rendered, Error> {
         let initial_data = self.initial_data.map_err(Error::invalid)?;
         self.agent.check_initial_data(&initial_data)?;
@@ -113,25 +115,44 @@ impl TestRender {
             .into_iter()
             .map(|(key, value)| Ok((key, value.map_err(Error::invalid)?)))
             .collect();
-        let dispatched = Arc::<Mutex<Vec<Message>>>::default();
-        let outbox = dispatched.clone();
+        let host = Arc::<TestHost>::default();
         let environment = Environment {
             conversation_id: self.conversation_id.into(),
             initial_data,
             delivery: Arc::new(self.delivery),
             contexts: self.contexts,
-            dispatch: Arc::new(move |message| {
-                let receipt = Receipt {
-                    submission_id: SubmissionId { uid: Uid::random(), seq: Seq(1) },
-                    deduplicated: false,
-                };
-                Box::pin(std::future::ready(
-                    message.check().map(|()| outbox.lock().push(message)).map(|()| receipt),
-                ))
-            }),
+            lineage: None,
+            host: host.clone(),
         };
-        let render = Render::of(&self.agent, environment, Arc::new(state?))?;
-        Ok(Rendered { tools: render.tool_definitions()?, render, dispatched })
+        let mut render = Render::of(&self.agent, environment, Arc::new(state?))?;
+        render.equip(None, &[])?;
+        Ok(Rendered { tools: render.tool_definitions()?, render, host })
+    }
+}
+
+/// Keeps the messages that are dispatched.
+#[derive(Default)]
+struct TestHost(Mutex<Vec<Message>>);
+
+impl Host for TestHost {
+    fn dispatch(self: Arc<Self>, message: Message) -> BoxFuture<'static, Result<Receipt, Error>> {
+        Box::pin(async move {
+            message.check()?;
+            self.0.lock().push(message);
+            Ok(Receipt {
+                submission_id: SubmissionId { uid: Uid::random(), seq: Seq(1) },
+                deduplicated: false,
+            })
+        })
+    }
+
+    fn delegate(self: Arc<Self>, _: Delegation) -> BoxFuture<'static, Result<Reply, Error>> {
+        Box::pin(async {
+            Err(Error::new(
+                ErrorKind::Config,
+                "a test render has no model; use a `ScriptedModel` for subagents and prompts",
+            ))
+        })
     }
 }
 
@@ -139,7 +160,7 @@ impl TestRender {
 pub struct Rendered {
     render: Render,
     tools: Vec<ToolDefinition>,
-    dispatched: Arc<Mutex<Vec<Message>>>,
+    host: Arc<TestHost>,
 }
 
 /// What one tool call in a test did.
@@ -192,7 +213,7 @@ impl Rendered {
     async fn run(&self, tool: Definition, input: Value) -> Result<ToolRun, Failure> {
         let steps = (tool.after_interruption == AfterInterruption::RunAgain).then(Arc::default);
         let cx = ToolContext::new(
-            CallContext::new(&self.render, Uid::random().to_string(), steps),
+            CallContext::new(&self.render, self.model().clone(), Uid::random().to_string(), steps),
             "call_test",
         );
         let (scope, mut data) = (&self.render.scope, Vec::new());
@@ -205,6 +226,7 @@ impl Rendered {
             for effect in scope.take_effects() {
                 match effect {
                     Effect::Data { name, value } => data.push((name, value.to_value())),
+                    Effect::ChildUsage { .. } => {}
                     Effect::Step { stored, .. } => drop(stored.send(())),
                 }
             }
@@ -218,7 +240,7 @@ impl Rendered {
             output,
             state,
             data,
-            dispatched: std::mem::take(&mut self.dispatched.lock()),
+            dispatched: std::mem::take(&mut self.host.0.lock()),
             ends_response: cx.ends_response(),
         })
     }

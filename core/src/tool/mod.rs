@@ -16,6 +16,7 @@ pub use context::ToolContext;
 pub(crate) use name::{check_name, replayable_name};
 
 use crate::bounds::{OutputSchema, ToolInput, ToolOutput};
+use crate::error::{self, ErrorKind};
 use crate::failure::{Failure, contain};
 use crate::json::Json;
 use crate::schema::{LazySchema, Schema};
@@ -46,6 +47,8 @@ pub struct Tool<In = Value> {
 
 type Handler = dyn Fn(&Json, ToolContext) -> Result<ToolFuture, String> + Send + Sync;
 
+type ApprovalTest = dyn Fn(&Json) -> Result<bool, String> + Send + Sync;
+
 /// A tool without its input's type.
 #[derive(Clone)]
 pub(crate) struct Definition {
@@ -55,6 +58,7 @@ pub(crate) struct Definition {
     pub(crate) output: Option<LazySchema>,
     pub(crate) after_interruption: AfterInterruption,
     timeout: Option<Duration>,
+    approval: Option<Arc<ApprovalTest>>,
     handler: Arc<Handler>,
 }
 
@@ -97,21 +101,33 @@ impl<In: ToolInput> Tool<In> {
         })
     }
 
+    /// Holds back each call for which `test` is true, and its whole batch, until your code
+    /// [approves](crate::Conversation::approve) or [denies](crate::Conversation::deny) it.
+    ///
+    /// ```
+    /// # use pothook::prelude::*;
+    /// /// Refund an order.
+    /// #[tool]
+    /// async fn refund(cents: u32) -> String { format!("Refunded {cents} cents.") }
+    ///
+    /// let tool = refund().needs_approval(|input| input.cents > 5000);
+    /// ```
+    pub fn needs_approval(mut self, test: impl Fn(&In) -> bool + Send + Sync + 'static) -> Self {
+        self.definition.approval = Some(Arc::new(move |input| Ok(test(&read_input(input)?))));
+        self
+    }
+
     pub(crate) fn from_handler(
         name: String,
         description: String,
         run: impl Fn(In, ToolContext) -> ToolFuture + Send + Sync + 'static,
     ) -> Self {
-        let handler = move |input: &Json, cx| {
-            // The model sends an object even to a tool that takes nothing.
-            let takes_nothing = (&() as &dyn Any).is::<In>();
-            let input = if takes_nothing { Json::default().decode() } else { input.decode() };
-            Ok(run(input?, cx))
-        };
+        let handler = move |input: &Json, cx| Ok(run(read_input(input)?, cx));
         let definition = Definition {
             name,
             description,
-            input: Schema::of_tool_input::<In>,
+            input: LazySchema::Of(Schema::of_tool_input::<In>),
+            approval: None,
             output: None,
             after_interruption: AfterInterruption::ReportUnknown,
             timeout: None,
@@ -138,7 +154,7 @@ impl<In> Tool<In> {
 
     /// Makes output that breaks `Out`'s schema an error.
     pub fn validate_output<Out: OutputSchema>(mut self) -> Self {
-        self.definition.output = Some(Schema::of_written::<Out>);
+        self.definition.output = Some(LazySchema::Of(Schema::of_written::<Out>));
         self
     }
 
@@ -153,19 +169,38 @@ impl<In> Tool<In> {
     }
 }
 
+fn read_input<In: ToolInput>(input: &Json) -> Result<In, String> {
+    // The model sends an object even to a tool that takes nothing.
+    if (&() as &dyn Any).is::<In>() { Json::default().decode() } else { input.decode() }
+}
+
+fn invalid_input(tool: &str, problems: &str) -> Failure {
+    Failure::message(format!("invalid input for the tool {tool:?}: {problems}"))
+}
+
 impl Definition {
+    /// Input that is invalid is an error here, so that nobody is asked to approve it.
+    pub(crate) fn needs_approval(&self, input: &Json) -> Result<bool, Failure> {
+        let Some(test) = &self.approval else { return Ok(false) };
+        error::contain(ErrorKind::Render, "`needs_approval`", || {
+            self.input
+                .get()?
+                .check(input)
+                .and_then(|()| test(input))
+                .map_err(|problems| invalid_input(&self.name, &problems))
+        })?
+    }
+
     /// Validates, runs and validates again. Nothing that the tool does escapes as a panic.
     pub(crate) async fn call(self, input: Json, cx: ToolContext) -> Result<Json, Failure> {
         let name = &self.name;
         let checked = contain(async {
-            let invalid = |problems| {
-                Failure::message(format!("invalid input for the tool {name:?}: {problems}"))
-            };
-            (self.input)()?.check(&input).map_err(invalid)?;
+            let invalid = |problems: String| invalid_input(name, &problems);
+            self.input.get()?.check(&input).map_err(invalid)?;
             let Output(output) = (self.handler)(&input, cx).map_err(invalid)?.await?;
-            if let Some(schema) = self.output {
+            if let Some(schema) = &self.output {
                 // The problems quote the output, which was not meant to go out like this.
-                schema()?.check(&output).map_err(|problems| {
+                schema.get()?.check(&output).map_err(|problems| {
                     format!("invalid output from the tool {name:?}: {problems}")
                 })?;
             }
@@ -174,7 +209,8 @@ impl Definition {
         let Some(timeout) = self.timeout else { return checked.await };
         let timed_out =
             |_| Failure::message(format!("the tool {name:?} timed out after {timeout:?}"));
-        tokio::time::timeout(timeout, checked).await.map_err(timed_out)?
+        // A timeout drops what the tool holds, and that can panic too.
+        contain(async { tokio::time::timeout(timeout, checked).await.map_err(timed_out)? }).await
     }
 }
 

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::update::{TextKind, Update, project};
 use super::{Reply, ToolState};
+use crate::approval::Approval;
 use crate::conversation::{Commit, Record};
 use crate::error::Error;
 use crate::ids::{Seq, SubmissionId};
@@ -32,6 +33,8 @@ pub enum Event {
     Data { name: String, value: Value },
     /// An object was merged into the response's metadata.
     Metadata(Value),
+    /// The response rests until these calls are decided. The stream goes on after that.
+    AwaitingApproval(Vec<Approval>),
     /// The submission has completed. This is the last event.
     Completed(Reply),
 }
@@ -46,11 +49,13 @@ pub(crate) enum Progress {
 pub(crate) struct Follower {
     submission: SubmissionId,
     has_left_queue: bool,
+    /// Whether an approval has come up since this was last cleared.
+    pub(crate) may_be_awaiting: bool,
 }
 
 impl Follower {
     pub(crate) fn new(submission: SubmissionId) -> Self {
-        Self { submission, has_left_queue: false }
+        Self { submission, has_left_queue: false, may_be_awaiting: false }
     }
 
     pub(crate) fn apply(&mut self, commit: &Commit, mut emit: impl FnMut(Event)) -> Progress {
@@ -66,6 +71,9 @@ impl Follower {
                         Progress::Failed,
                     );
                 }
+                Record::ApprovalRequested { .. }
+                | Record::Decided { .. }
+                | Record::StillAwaiting => self.may_be_awaiting = true,
                 _ if !self.has_left_queue => {}
                 Record::Called { .. } => emit(Event::ModelCall),
                 _ => project(uid, commit, index, &mut |update| {
@@ -86,7 +94,9 @@ fn event(update: Update<'_>) -> Option<Event> {
             Event::ToolCall { id: id.into(), name: name.into(), input: input.clone() }
         }
         Update::ToolEnded { id, state, .. } => Event::ToolResult { id: id.into(), state },
-        Update::Data { name, value, .. } => Event::Data { name: name.into(), value: value.clone() },
+        Update::Data { name, value, .. } => {
+            Event::Data { name: name.into(), value: value.into_owned() }
+        }
         Update::Metadata { value, .. } => Event::Metadata(value.clone()),
         Update::Created
         | Update::Appended(_)

@@ -198,11 +198,11 @@ impl Entry {
         match update {
             Update::Metadata { value, .. } => merge_deeply(&mut self.metadata, value),
             Update::Data { name, value, .. } => {
-                let part = Part::Data { name: name.into(), value: value.clone() };
+                let part = Part::Data { name: name.to_string(), value: value.into_owned() };
                 match self
                     .parts
                     .iter_mut()
-                    .find(|part| matches!(part, Part::Data { name: other, .. } if other == name))
+                    .find(|part| matches!(part, Part::Data { name: other, .. } if *other == name))
                 {
                     Some(earlier) => *earlier = part,
                     None => self.parts.push(part),

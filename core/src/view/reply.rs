@@ -1,5 +1,8 @@
 //! A completed response.
 
+use std::collections::BTreeMap;
+use std::ops::Add;
+
 use serde_json::{Map, Value};
 
 use super::history::{EntryId, Purpose};
@@ -29,6 +32,7 @@ impl Reply {
             response,
             history: History::default(),
             usage: Usage::default(),
+            child_usage: BTreeMap::new(),
             is_truncated: false,
         }
     }
@@ -61,7 +65,7 @@ impl Reply {
         self.0.entry.metadata()
     }
 
-    /// The tokens and cost of all the response's model calls.
+    /// The tokens and cost of all the response's model calls, those of its subagents included.
     pub fn usage(&self) -> Usage {
         self.0.usage
     }
@@ -82,6 +86,7 @@ pub(crate) struct ReplyBuilder {
     response: Seq,
     history: History,
     usage: Usage,
+    child_usage: BTreeMap<String, Usage>,
     is_truncated: bool,
 }
 
@@ -97,13 +102,17 @@ impl ReplyBuilder {
                 Record::Summarised { response, usage, .. } if *response == self.response => {
                     self.usage += *usage
                 }
+                Record::ChildUsage { response, child, total } if *response == self.response => {
+                    self.child_usage.insert(child.clone(), *total);
+                }
                 _ => {}
             }
         }
     }
 
     pub(crate) fn finish(self) -> Reply {
-        let Self { submission, usage, is_truncated, .. } = self;
+        let Self { submission, is_truncated, .. } = self;
+        let usage = self.child_usage.into_values().fold(self.usage, Usage::add);
         let id = EntryId::Response(self.response);
         let entry = self.history.entries.into_iter().find(|entry| entry.id == id);
         let entry = entry.unwrap_or_else(|| {

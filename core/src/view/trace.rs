@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use crate::approval::Approval;
 use crate::conversation::{
-    CallOutcome, Commit, Piece, Record, Stop, Summary, Surface, ToolChanges,
+    Call, CallOutcome, Commit, Piece, Record, Stop, Summary, Surface, ToolChanges,
 };
 use crate::hooks::ToolCallSummary;
 use crate::ids::{Seq, SubmissionId, Uid};
@@ -51,7 +52,8 @@ pub struct ModelCall {
     pub(super) tool_changes: Option<ToolChanges>,
     usage: Usage,
     pub(super) outcome: Option<CallOutcome>,
-    pub(super) called: Vec<(String, String)>,
+    pub(super) called: Vec<Call>,
+    approvals: Vec<Approval>,
     tool_calls: Vec<ToolCallSummary>,
 }
 
@@ -102,6 +104,11 @@ impl ModelCall {
         &self.tool_calls
     }
 
+    /// Those of its tool calls that needed approval, with who decided what.
+    pub fn approvals(&self) -> &[Approval] {
+        &self.approvals
+    }
+
     /// The call's tokens and cost.
     pub fn usage(&self) -> Usage {
         self.usage
@@ -141,11 +148,11 @@ impl Tracer {
                 (Record::Admitted(_), _) => {
                     self.message_numbers.insert(commit.seq, self.message_numbers.len() + 1);
                 }
-                (Record::Called { response, model, asked, prompt, tools }, _) => {
+                (Record::Called { response, model, asked, prompt, tools, .. }, _) => {
                     let before = self.surface.clone();
                     let surface = self.surface.get_or_insert_default();
                     if prompt.is_some() || tools.is_some() {
-                        Arc::make_mut(surface).update(prompt.as_deref(), tools.as_deref());
+                        Arc::make_mut(surface).update(prompt.as_deref(), tools.as_deref(), None);
                     }
                     self.calls.push(ModelCall {
                         asked: asked.clone(),
@@ -172,9 +179,27 @@ impl Tracer {
                         ..self.call(*response, model)
                     });
                 }
+                (Record::ApprovalRequested { id, call: called, .. }, Some(call)) => {
+                    call.approvals.extend(call.called.iter().find(|tool| tool.id == *called).map(
+                        |tool| Approval {
+                            id: id.clone(),
+                            submission: call.submission,
+                            tool: tool.name.clone(),
+                            input: tool.input.clone(),
+                            decision: None,
+                        },
+                    ));
+                }
+                (Record::Decided { id, decision, .. }, Some(call)) => {
+                    if let Some(approval) =
+                        call.approvals.iter_mut().find(|approval| approval.id == *id)
+                    {
+                        approval.decision = Some(decision.clone());
+                    }
+                }
                 (Record::Output { pieces, .. }, Some(call)) => {
                     call.called.extend(pieces.iter().filter_map(|piece| match piece {
-                        Piece::Call(tool) => Some((tool.id.clone(), tool.name.clone())),
+                        Piece::Call(tool) => Some(tool.clone()),
                         _ => None,
                     }))
                 }
@@ -182,8 +207,11 @@ impl Tracer {
                     (call.outcome, call.usage) = (Some(outcome.clone()), *usage)
                 }
                 (Record::ToolResult { call: id, outcome, .. }, Some(call)) => {
-                    let name =
-                        call.called.iter().find(|(called, _)| called == id).map(|(_, name)| name);
+                    let name = call
+                        .called
+                        .iter()
+                        .find(|called| called.id == *id)
+                        .map(|called| &called.name);
                     call.tool_calls.extend(name.map(|name| ToolCallSummary::new(name, outcome)));
                 }
                 _ => {}
@@ -205,6 +233,7 @@ impl Tracer {
             usage: Usage::default(),
             outcome: None,
             called: Vec::new(),
+            approvals: Vec::new(),
             tool_calls: Vec::new(),
         }
     }

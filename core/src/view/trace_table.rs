@@ -70,7 +70,7 @@ fn result(call: &ModelCall) -> String {
     match &call.outcome {
         None => "running".into(),
         Some(CallOutcome::Answered(_)) if !call.called.is_empty() => {
-            let names: Vec<_> = call.called.iter().map(|(_, name)| name.as_str()).collect();
+            let names: Vec<_> = call.called.iter().map(|tool| tool.name.as_str()).collect();
             let errors = call.tool_calls().iter().filter(|tool| tool.is_error()).count();
             format!(
                 "calls {}{}",

@@ -1,6 +1,8 @@
 //! What clients may know of each record. Prompts, state and initial data stop here.
 
-use serde_json::Value;
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
 
 use super::history::{Entry, EntryId, Part, Purpose, Settlement, ToolState};
 use crate::conversation::{CallOutcome, Commit, Origin, Piece, Record, StoredMessage, ToolOutcome};
@@ -22,8 +24,8 @@ pub(crate) enum Update<'a> {
     },
     Data {
         response: Seq,
-        name: &'a str,
-        value: &'a Value,
+        name: Cow<'a, str>,
+        value: Cow<'a, Value>,
     },
     Delta {
         response: Seq,
@@ -114,9 +116,20 @@ pub(super) fn project<'a>(
         Record::Metadata { response, value } => {
             emit(Update::Metadata { response: *response, value })
         }
-        Record::Data { response, name, value } => {
-            emit(Update::Data { response: *response, name, value })
+        Record::Data { response, name, value } => emit(Update::Data {
+            response: *response,
+            name: name.into(),
+            value: Cow::Borrowed(value),
+        }),
+        Record::ApprovalRequested { response, id, call } => {
+            emit(approval(*response, id, call, "pending"))
         }
+        Record::Decided { response, id, call, decision } => emit(approval(
+            *response,
+            id,
+            call,
+            if decision.is_approved() { "approved" } else { "denied" },
+        )),
         Record::Output { response, pieces } => {
             pieces.iter().filter_map(|piece| shown(*response, piece)).for_each(emit)
         }
@@ -125,15 +138,7 @@ pub(super) fn project<'a>(
         }
         &Record::CallEnded { response, .. } => emit(Update::Completed { response }),
         Record::ToolResult { call, outcome, millis } => {
-            let state = match outcome {
-                ToolOutcome::Output(output) | ToolOutcome::FinalOutput(output) => {
-                    ToolState::Output(output.to_value())
-                }
-                ToolOutcome::Error { text, audience } => {
-                    ToolState::Error(tool_error_for_clients(text, *audience).into())
-                }
-            };
-            emit(Update::ToolEnded { id: call, state, millis: *millis });
+            emit(Update::ToolEnded { id: call, state: tool_state(outcome), millis: *millis });
         }
         Record::Settled { submission, response, outcome } => {
             let error = outcome.error();
@@ -157,11 +162,30 @@ pub(super) fn project<'a>(
         | Record::Step { .. }
         | Record::Summarised { .. }
         | Record::Compacted { .. }
+        | Record::ChildUsage { .. }
+        | Record::StillAwaiting
         | Record::BatchStarted
         | Record::FinishStarted
         | Record::FinishEnded
         | Record::Paused
         | Record::Resumed => {}
+    }
+}
+
+/// Flue's clients refuse an update of a new type, so an approval goes as a data part.
+fn approval(response: Seq, id: &str, call: &str, status: &str) -> Update<'static> {
+    let value = json!({ "id": id, "toolCallId": call, "status": status });
+    Update::Data { response, name: format!("approval-{call}").into(), value: Cow::Owned(value) }
+}
+
+fn tool_state(outcome: &ToolOutcome) -> ToolState {
+    match outcome {
+        ToolOutcome::Output(output) | ToolOutcome::FinalOutput(output) => {
+            ToolState::Output(output.to_value())
+        }
+        ToolOutcome::Error { text, audience } => {
+            ToolState::Error(tool_error_for_clients(text, *audience).into())
+        }
     }
 }
 

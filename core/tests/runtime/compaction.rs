@@ -309,3 +309,16 @@ async fn a_window_of_zero_or_a_reserve_above_it_does_not_compact_on_every_turn()
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn a_models_own_huge_call_is_summarised_as_a_last_resort() -> Outcome {
+    let (bench, overflow) = (Bench::new(), || ProviderError::context_overflow("too long"));
+    bench.model.call("dump", json!({ "tokens": 1, "padding": words("HUGE", 9000) }));
+    bench.model.fail(overflow()).say("FIRST").fail(overflow()).say("SECOND").say("ok");
+    bench.chat(remembering()).await.ask("Go.").await?;
+    let transcript = bench.last_request().transcript();
+    assert!(transcript.contains("SECOND") && !transcript.contains("HUGE"), "{transcript}");
+    // Nothing is known of this summariser, so it gets room to think.
+    assert!(bench.model.requests()[2].max_output_tokens() > Some(4000));
+    Ok(())
+}

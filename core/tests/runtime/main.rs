@@ -1,5 +1,7 @@
 //! The runtime through its public API, in one binary so that it links once.
 
+mod approvals;
+mod budgets;
 mod compaction;
 mod crash_property;
 mod event_hooks;
@@ -8,13 +10,19 @@ mod http_client;
 mod http_provider;
 mod kit;
 mod local_model;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod messages;
 mod model_faults;
 mod protocol;
 mod recovery;
 mod render_rules;
+#[cfg(all(feature = "sandbox", unix))]
+mod sandbox;
 mod server_safety;
+mod skills;
 mod storage;
+mod subagents;
 mod support;
 mod timing;
 mod tools;

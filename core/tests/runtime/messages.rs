@@ -216,10 +216,16 @@ async fn abort_during_an_answer_keeps_its_text_for_clients_alone() -> Outcome {
 #[tokio::test]
 async fn a_file_that_the_provider_rejects_does_not_fail_later_messages() -> Outcome {
     let bench = Bench::new();
-    bench.model.say("Nice.").fail(ProviderError::rejected("not an image")).say("Fine.");
+    bench
+        .model
+        .say("Nice.")
+        .fail(ProviderError::misconfigured("no key"))
+        .fail(ProviderError::rejected("not an image"))
+        .say("Fine.");
     let chat = bench.chat(plain()).await;
     chat.ask(Message::user("good").attach(Attachment::new("image/png", [1]))).await?;
     chat.ask(Message::user("bad").attach(Attachment::new("image/png", [2]))).await.unwrap_err();
+    chat.ask("This one is rejected for the file before it.").await.unwrap_err();
     drop(chat);
 
     bench.chat(plain()).await.ask("And now?").await?;
@@ -269,5 +275,24 @@ async fn many_conversations_and_senders_strand_nothing() -> Outcome {
     }
     // A second runtime in the process shares nothing with the first.
     assert_eq!(other.say("Apart.").chat(plain()).await?.ask("Hi.").await?.text(), "Apart.");
+    Ok(())
+}
+
+#[tokio::test]
+async fn waiting_messages_are_limited_in_bytes() -> Outcome {
+    let bench = Bench::new();
+    let calling = bench.model.hold();
+    let chat = bench
+        .builder()
+        .agent(plain())
+        .max_queued_bytes(10)
+        .start()
+        .await?
+        .conversation(plain(), "c");
+    chat.dispatch("running").await?;
+    calling.reached().await;
+    chat.dispatch("123456").await?;
+    assert_eq!(chat.dispatch("123456").await.unwrap_err().kind(), ErrorKind::QueueFull);
+    assert_has(&chat.dispatch("12345678901").await.unwrap_err(), &["10 bytes at most"]);
     Ok(())
 }

@@ -151,7 +151,11 @@ async fn a_refusal_a_cut_answer_or_an_empty_one_is_never_a_blank_success() -> Ou
     assert!(chat.ask("Hi.").await?.is_truncated());
     assert_eq!(
         (bench.last_request().transcript(), bench.world.effects()),
-        (["user: Hi."; 4].join("\n"), vec![])
+        (
+            "user: [A message was left out, because it was refused.]".to_owned()
+                + &"\nuser: Hi.".repeat(3),
+            vec![]
+        )
     );
     Ok(())
 }

@@ -265,3 +265,29 @@ async fn shutdown_gives_up_on_a_step_that_outlasts_the_grace() -> Outcome {
     );
     Ok(())
 }
+
+#[tokio::test]
+async fn a_running_hook_can_still_dispatch_during_a_shutdown() -> Outcome {
+    #[agent]
+    fn subject() {
+        use_model("test/model");
+        let dispatcher = use_dispatch_message();
+        if use_delivery().body() == "Go." {
+            use_agent_start(async move |cx| {
+                effect(&cx, "start").await?;
+                Ok(dispatcher.dispatch("Follow-up.").await.map(drop)?)
+            });
+        }
+    }
+    let bench = Bench::new();
+    let starting = bench.world.hold("start");
+    let runtime = bench.builder().agent(subject()).start().await?;
+    let receipt = runtime.conversation(subject(), "c").dispatch("Go.").await?;
+    starting.reached().await;
+    tokio::join!(biased; runtime.shutdown(), async { starting.release() });
+
+    bench.model.say("Both.");
+    bench.chat(subject()).await.read(&receipt).await?;
+    assert_eq!(bench.last_request().transcript(), "user: Go.\nuser: Follow-up.");
+    Ok(())
+}

@@ -99,3 +99,20 @@ async fn an_answers_text_is_stored_once() -> Outcome {
     assert_eq!(log.matches("Hello.").count(), 1, "{log}");
     Ok(())
 }
+
+#[tokio::test]
+async fn a_reader_of_unsettled_work_hears_of_damage_before_it() -> Outcome {
+    let bench = used_once().await;
+    let calling = bench.model.hold();
+    let chat = bench.chat(plain()).await;
+    let receipt = chat.dispatch("Hi.").await?;
+    calling.reached().await;
+    drop(chat);
+    Connection::open(bench.path())?
+        .execute_batch("UPDATE commits SET records = '' WHERE seq = 2")?;
+    assert_eq!(
+        bench.chat(plain()).await.read(&receipt).await.unwrap_err().kind(),
+        ErrorKind::DatabaseCorrupt
+    );
+    Ok(())
+}

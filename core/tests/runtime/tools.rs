@@ -272,3 +272,21 @@ async fn a_tool_logs_inside_its_calls_span() -> Outcome {
     );
     Ok(())
 }
+
+#[tokio::test]
+async fn a_panic_while_a_timed_out_tool_is_dropped_is_its_error() {
+    struct Bomb;
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            panic!("in a destructor");
+        }
+    }
+    let tool = Tool::new("wait", "Wait.", async |(), _| {
+        let _held = Bomb;
+        std::future::pending::<Result<(), _>>().await
+    });
+    assert_has(
+        &call_tool(tool.timeout(Duration::from_millis(1)), json!({})).await.unwrap_err(),
+        &["in a destructor"],
+    );
+}

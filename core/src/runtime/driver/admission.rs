@@ -1,6 +1,7 @@
 //! Takes messages and aborts.
 
 use super::{Driver, Halt};
+use crate::conversation::Record;
 use crate::error::{Error, ErrorKind};
 use crate::ids::{Receipt, Seq};
 use crate::message::Message;
@@ -23,6 +24,13 @@ impl Driver<'_> {
                 return Err(Halt::Abort(reply));
             }
             Command::Abort(reply) => self.journal.reply_when_stored(reply, Ok(false)),
+            Command::ListApprovals(reply) => {
+                self.journal.reply_when_stored(reply, Ok(self.pending_approvals()))
+            }
+            Command::Decide(id, decision, reply) => {
+                let answer = self.decide(id, decision);
+                self.journal.reply_when_stored(reply, answer);
+            }
             Command::Admit(admission, reply) => {
                 let answer = self.admit(*admission).await;
                 self.journal.reply_when_stored(reply, answer);
@@ -57,6 +65,18 @@ impl Driver<'_> {
                 format!("the conversation has {limit} messages waiting already"),
             ));
         }
+        let (limit, waiting) = (self.shared.settings.max_queued_bytes, &self.journal.fold().queue);
+        if message.bytes() > limit {
+            return Err(Error::invalid(format!("a message may have {limit} bytes at most")));
+        }
+        if waiting.iter().map(|queued| queued.message.bytes()).sum::<usize>() + message.bytes()
+            > limit
+        {
+            return Err(Error::public(
+                ErrorKind::QueueFull,
+                format!("the conversation's waiting messages may have {limit} bytes together"),
+            ));
+        }
         let creating_with = if exists {
             None
         } else {
@@ -67,6 +87,9 @@ impl Driver<'_> {
             Some(data)
         };
         let submission = self.journal.admit(message, creating_with);
+        if self.journal.fold().awaits_approval() {
+            self.journal.stage(Record::StillAwaiting);
+        }
         Ok(Receipt { submission_id: self.submission_id(submission), deduplicated: false })
     }
 

@@ -47,8 +47,9 @@ impl Driver<'_> {
             (response.id, Model::new(spec.unwrap_or_else(|| response.model.spec.clone())));
         let (_, info) = self.shared.providers.resolve(model.spec()).map_err(Halt::Fail)?;
         let window = info.context_window.filter(|window| *window > 0);
-        let thinks = info.reasoning.is_some_and(|reasoning| reasoning != Reasoning::Unsupported);
-        model.thinking = thinks.then_some(Thinking::Low);
+        // A model that nothing is known about may think, and may also refuse a level.
+        let thinks = info.reasoning != Some(Reasoning::Unsupported);
+        model.thinking = (thinks && info.reasoning.is_some()).then_some(Thinking::Low);
         model.max_output_tokens = Some(
             (summary_tokens + if thinks { THINKING_TOKENS } else { 0 })
                 .min(window.map_or(u64::MAX, |window| window / 4 + 1)),
@@ -109,7 +110,7 @@ impl Driver<'_> {
         let output = Output::new();
         let call =
             self.start(self.model_span(model), provider.call(request, output.clone())).await?;
-        let ended = self.supervise(call).await?.map_err(|_| Halt::Quit)?;
+        let ended = self.supervise(call).await??;
 
         let (fragments, usage) = output.finish(info.rates);
         let text: String = fragments

@@ -25,7 +25,10 @@ impl Driver<'_> {
         let (model, callbacks) =
             (render.model.clone(), std::mem::take(&mut render.callbacks.response_start));
         let scope = render.scope.clone();
-        self.journal.stage(Record::Opened { response, model });
+        let declared = std::mem::take(&mut render.connections);
+        let connections = declared.iter().map(|(name, _)| name.clone()).collect();
+        self.outfit.declared_connections = Some(declared);
+        self.journal.stage(Record::Opened { response, model, connections });
         self.merge_metadata("use_response_start", callbacks)?;
         if scope.has_written_state() {
             self.commit_render();
@@ -91,16 +94,17 @@ impl Driver<'_> {
     ) -> Result<Vec<Signal>, Halt> {
         let appended = Appended::new();
         for (index, callback) in callbacks.into_iter().enumerate() {
-            let steps = Some(self.response()?.steps.clone());
+            let (model, steps) =
+                (self.response()?.model.clone(), Some(self.response()?.steps.clone()));
             let cx = context(
-                CallContext::new(self.current_render()?, format!("{key}_{index}"), steps),
+                CallContext::new(self.current_render()?, model, format!("{key}_{index}"), steps),
                 appended.clone(),
             );
             let span =
                 tracing::info_span!("event_hook", hook, gen_ai.conversation.id = &*self.address.id);
             let running =
                 self.start(span, failure::contain(async move { callback(cx).await })).await?;
-            self.supervise(running).await?.map_err(|_| Halt::Quit)?.map_err(|failure| {
+            self.supervise(running).await??.map_err(|failure| {
                 Halt::Fail(match failure.audience {
                     Audience::Client => Error::public(ErrorKind::Hook, failure.text),
                     Audience::Author => {

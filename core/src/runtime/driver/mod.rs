@@ -1,9 +1,12 @@
 //! The task that runs one conversation: ask the fold for the next step, do it, record the result.
 
 mod admission;
+mod approvals;
+mod child;
 mod compaction;
 mod hooks;
 mod model_call;
+mod rendering;
 mod supervision;
 mod tools;
 
@@ -14,6 +17,11 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::FutureExt;
 use tokio::sync::mpsc;
+use tokio::task::JoinError;
+
+use child::Child;
+pub(super) use child::run_child;
+use rendering::Outfit;
 
 use super::command::{Command, Reply};
 use super::journal::Journal;
@@ -23,25 +31,24 @@ use crate::agent::{Agent, Allowance};
 use crate::conversation::{Outcome, Record, Response, Step, next_step};
 use crate::error::{Error, ErrorKind, panic_text};
 use crate::ids::{Address, Seq, SubmissionId};
-use crate::message::Message;
-use crate::render::{Dispatch, Environment, Place, Render};
+
+use crate::render::Render;
 use crate::time::Timestamp;
 
 /// Runs the conversation until it has nothing to do, or the runtime stops.
 pub(super) async fn run(shared: Arc<Shared>, address: Address, mut seat: Seat) {
     let mut delays = ExponentialBuilder::new()
         .with_min_delay(Duration::from_millis(50))
-        .with_max_delay(Duration::from_secs(2))
+        .with_max_delay(Duration::from_secs(10))
         .without_max_times()
         .build();
     // Woken without a command, it was found busy at start-up.
-    let mut owes_work = seat.mailbox.is_empty();
+    let mut debt = if seat.mailbox.is_empty() { Debt::AfterCrash } else { Debt::None };
     while !shared.halted.is_cancelled() {
-        let outcome = AssertUnwindSafe(drive(&shared, &address, &mut seat, &mut owes_work))
-            .catch_unwind()
-            .await;
+        let outcome =
+            AssertUnwindSafe(drive(&shared, &address, &mut seat, &mut debt)).catch_unwind().await;
         let outcome = outcome.unwrap_or_else(|payload| {
-            owes_work = false;
+            debt = Debt::AfterCrash;
             Err(Error::new(
                 ErrorKind::Render,
                 format!("the conversation's task panicked: {}", panic_text(&*payload)),
@@ -49,26 +56,38 @@ pub(super) async fn run(shared: Arc<Shared>, address: Address, mut seat: Seat) {
         });
         if let Err(error) = outcome {
             seat.journal = None;
-            let is_permanent =
-                matches!(error.kind(), ErrorKind::DatabaseCorrupt | ErrorKind::DatabaseTooNew);
-            let will_retry = owes_work && !is_permanent;
             if error.kind() != ErrorKind::ShuttingDown {
-                tracing::error!(%address, %error, will_retry, "cannot go on with a conversation");
+                tracing::error!(%address, %error, "cannot go on with a conversation");
             }
-            let pause = if will_retry { delays.next().unwrap_or_default() } else { Duration::ZERO };
-            refuse_for(pause, &mut seat.mailbox, &error).await;
-            if will_retry && !shared.stopping.is_cancelled() {
+            let feed = shared.feeds.get(&address);
+            let pause = match error.kind() {
+                _ if debt == Debt::None => Duration::ZERO,
+                // Staying keeps the feed, and with it the error for those who wait for the work.
+                ErrorKind::DatabaseCorrupt | ErrorKind::DatabaseTooNew => {
+                    feed.fail(error.clone());
+                    Duration::MAX
+                }
+                _ => delays.next().unwrap_or_default(),
+            };
+            shared.stopping.run_until_cancelled(refuse_for(pause, &mut seat.mailbox, &error)).await;
+            if debt != Debt::None && !shared.stopping.is_cancelled() {
                 continue;
             }
         }
-        if shared.stopping.is_cancelled() {
-            return;
-        }
         match shared.registry.leave(&address, seat) {
-            Ok(()) => return,
-            Err(kept) => seat = kept,
+            Err(kept) if !shared.stopping.is_cancelled() => seat = kept,
+            _ => return,
         }
     }
+}
+
+/// Whether the store holds work that this task has yet to finish, and why.
+#[derive(Clone, Copy, PartialEq)]
+enum Debt {
+    None,
+    AfterCrash,
+    /// Not the submission's fault, so it costs no attempt.
+    AfterStoreError,
 }
 
 async fn refuse_for(
@@ -89,7 +108,7 @@ async fn drive(
     shared: &Arc<Shared>,
     address: &Address,
     seat: &mut Seat,
-    owes_work: &mut bool,
+    debt: &mut Debt,
 ) -> Result<(), Error> {
     let journal = match &mut seat.journal {
         Some(journal) => journal,
@@ -98,17 +117,13 @@ async fn drive(
         )),
     };
     let agent = shared.agents.get(&address.agent);
-    let mut driver = Driver {
-        shared,
-        address,
-        agent,
-        journal,
-        mailbox: &mut seat.mailbox,
-        render: None,
-        data_parts: None,
-    };
-    let outcome = driver.work().await;
-    *owes_work = driver.journal.is_stored_as_busy();
+    let is_resumed = journal.fold().has_work() && agent.is_some();
+    if is_resumed && *debt == Debt::AfterStoreError {
+        journal.stage(Record::Paused);
+    }
+    let mut driver = Driver::new(shared, address, agent, journal, &mut seat.mailbox);
+    let outcome = driver.work(is_resumed).await;
+    *debt = if driver.journal.is_stored_as_busy() { Debt::AfterStoreError } else { Debt::None };
     outcome
 }
 
@@ -121,8 +136,9 @@ struct Driver<'a> {
     mailbox: &'a mut mpsc::UnboundedReceiver<Command>,
     /// The latest render, for as long as nothing that it read has changed.
     render: Option<Render>,
-    /// The data parts of this response's last render.
-    data_parts: Option<Vec<(String, Place)>>,
+    outfit: Outfit,
+    /// `None` in a root conversation.
+    child: Option<Child>,
 }
 
 /// Why a step did not run to its end.
@@ -136,9 +152,39 @@ enum Halt {
     Store(Error),
 }
 
-impl Driver<'_> {
-    async fn work(&mut self) -> Result<(), Error> {
-        if self.journal.fold().is_busy() && self.agent.is_some() {
+impl From<JoinError> for Halt {
+    /// Panics are caught inside the tasks, except in a destructor. Only a stopping Tokio cancels one.
+    fn from(error: JoinError) -> Self {
+        if error.is_panic() {
+            Self::Fail(Error::new(ErrorKind::Hook, error.to_string()))
+        } else {
+            Self::Quit
+        }
+    }
+}
+
+impl<'a> Driver<'a> {
+    fn new(
+        shared: &'a Arc<Shared>,
+        address: &'a Address,
+        agent: Option<&'a Agent>,
+        journal: &'a mut Journal,
+        mailbox: &'a mut mpsc::UnboundedReceiver<Command>,
+    ) -> Self {
+        Self {
+            shared,
+            address,
+            agent,
+            journal,
+            mailbox,
+            render: None,
+            outfit: Outfit::default(),
+            child: None,
+        }
+    }
+
+    async fn work(&mut self, is_resumed: bool) -> Result<(), Error> {
+        if is_resumed {
             // Stored before any author's code runs, so that even a render that kills the process is counted.
             self.journal.stage(Record::Resumed);
             self.journal.flush().await?;
@@ -160,7 +206,7 @@ impl Driver<'_> {
                 Err(Halt::Quit) => return Ok(()),
                 Err(Halt::Store(error)) => return Err(error),
             }
-            if !self.journal.fold().is_busy() {
+            if !self.journal.fold().has_work() {
                 return self.journal.flush().await;
             }
         }
@@ -190,7 +236,7 @@ impl Driver<'_> {
     /// Ends the work that is first in line. State that its step had written is dropped.
     fn settle(&mut self, outcome: &Outcome) {
         self.close_render();
-        self.data_parts = None;
+        self.outfit = Outfit::default();
         if let Outcome::Failed(error) = outcome {
             tracing::warn!(address = %self.address, %error, "a submission failed");
         }
@@ -216,40 +262,12 @@ impl Driver<'_> {
         SubmissionId { uid: self.journal.uid(), seq: submission }
     }
 
-    fn render_for(&mut self, delivery: Arc<Message>) -> Result<&mut Render, Halt> {
-        self.render = None;
-        let agent = self.shared.agent(&self.address.agent).map_err(Halt::Fail)?;
-        let fold = self.journal.fold();
-        let environment = Environment {
-            conversation_id: self.address.id.clone(),
-            initial_data: fold.initial_data.clone(),
-            delivery,
-            contexts: self.shared.contexts.clone(),
-            dispatch: self.dispatch(),
-        };
-        let mut render = Render::of(agent, environment, fold.state.clone()).map_err(Halt::Fail)?;
-        if let Some(earlier) = &self.data_parts {
-            render.check_data_parts(agent, earlier).map_err(Halt::Fail)?;
-        }
-        self.data_parts = Some(std::mem::take(&mut render.data_parts));
-        Ok(self.render.insert(render))
-    }
-
-    fn current_render(&mut self) -> Result<&mut Render, Halt> {
-        match self.render.take() {
-            Some(render) => Ok(self.render.insert(render)),
-            None => self.render_for(self.response()?.delivery.clone()),
-        }
-    }
-
-    fn dispatch(&self) -> Dispatch {
-        // Weak, so that a dispatcher that an author keeps does not keep the runtime.
-        let (shared, address) = (Arc::downgrade(self.shared), self.address.clone());
-        Arc::new(move |message| {
-            let (shared, address) = (shared.upgrade(), address.clone());
-            Box::pin(async move {
-                shared.ok_or_else(Error::shutting_down)?.admit(&address, message.into()).await
-            })
-        })
+    /// A tool call's idempotency key, which is also the id of its approval.
+    fn call_key(&self, response: &Response, index_in_batch: usize) -> String {
+        format!(
+            "{}_tool{}",
+            self.submission_id(response.id),
+            response.so_far.tool_calls.len() + index_in_batch
+        )
     }
 }

@@ -7,7 +7,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Driver, Halt};
 use crate::conversation::{
-    CallOutcome, Origin, Phase, Record, Remedy, Stop, ToolStamp, overhead_tokens,
+    CallOutcome, Origin, Phase, Record, Remedy, Roster, Stop, ToolStamp, overhead_tokens,
 };
 use crate::model::Model;
 use crate::provider::{
@@ -25,10 +25,10 @@ type Ended = Result<StopReason, ProviderError>;
 impl Driver<'_> {
     pub(super) async fn call_model(&mut self) -> Result<(), Halt> {
         self.may_begin()?;
-        let response = self.response()?;
-        let (model, delivery) = (response.model.clone(), response.delivery.clone());
+        let model = self.response()?.model.clone();
         let (provider, info) = self.shared.providers.resolve(model.spec()).map_err(Halt::Fail)?;
-        let render = self.render_for(delivery)?;
+        let roster = self.equipped_render().await?.into();
+        let render = self.current_render()?;
         let tools = render.tool_definitions().map_err(Halt::Fail)?;
         let (system, asked) = (std::mem::take(&mut render.prompt), render.model.spec.clone());
 
@@ -54,7 +54,8 @@ impl Driver<'_> {
             }
         }
 
-        self.stage_call(model.spec(), asked, &system, &tools)?;
+        self.stage_notices()?;
+        self.stage_call(model.spec(), asked, &system, &tools, roster)?;
         let (span, output) = (self.model_span(&model), Output::new());
         let request =
             Request { model, info, system, turns: self.journal.fold().transcript.turns(), tools };
@@ -103,7 +104,7 @@ impl Driver<'_> {
                 }
             };
             if let Some(ended) = self.supervise(progress).await? {
-                return ended.map_err(|_| Halt::Quit);
+                return Ok(ended?);
             }
             if self.stage_output(output.take_until_first_call(), None)? {
                 next_commit = Instant::now() + COALESCING_TIME;
@@ -118,6 +119,7 @@ impl Driver<'_> {
         asked: String,
         prompt: &str,
         tools: &[ToolDefinition],
+        roster: Roster,
     ) -> Result<(), Halt> {
         let response = self.response()?.id;
         let tools: Vec<_> = tools.iter().map(ToolStamp::of).collect();
@@ -125,13 +127,17 @@ impl Driver<'_> {
         if let Some(before) = before {
             self.shared.cache_watch.observe(&self.address.agent, before, prompt, &tools);
         }
-        let signals = before.map(|before| before.announcements(prompt, &tools)).unwrap_or_default();
+        let signals =
+            before.map(|before| before.announcements(prompt, &tools, &roster)).unwrap_or_default();
         let called = Record::Called {
             response,
             model: model.into(),
             asked: (asked != model).then_some(asked),
             prompt: before.is_none_or(|before| before.prompt != prompt).then(|| prompt.into()),
             tools: before.is_none_or(|before| before.tools != tools).then_some(tools),
+            roster: before
+                .map_or(roster != Roster::default(), |before| before.roster != roster)
+                .then_some(roster),
         };
         self.journal.stage_all(signals.into_iter().map(|signal| Record::Signal {
             response,

@@ -11,15 +11,25 @@ use super::{Driver, Halt};
 use crate::conversation::Record;
 use crate::render::Effect;
 use crate::time::Timestamp;
+use crate::usage::Usage;
 
 impl Driver<'_> {
     /// To be called before a step that has effects, or a clock, begins.
     pub(super) fn may_begin(&self) -> Result<(), Halt> {
-        if self.shared.stopping.is_cancelled() { Err(Halt::Pause) } else { Ok(()) }
+        // A child is part of its parent's running step.
+        if self.shared.stopping.is_cancelled() && self.child.is_none() {
+            Err(Halt::Pause)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) async fn flush(&mut self) -> Result<(), Halt> {
-        self.journal.flush().await.map_err(Halt::Store)
+        self.journal.flush().await.map_err(Halt::Store)?;
+        if let (Some(child), Some(response)) = (&mut self.child, &self.journal.fold().response) {
+            child.report(response.so_far.usage);
+        }
+        Ok(())
     }
 
     /// Starts an author's or a provider's code, once all that led up to it is durable.
@@ -61,13 +71,30 @@ impl Driver<'_> {
                 }
                 Some(()) = OptionFuture::from(scope.as_ref().map(|scope| scope.has_effects())) => {}
             }
+            let used = self.usage();
             self.stage_effects();
+            // Children spend the budget while their parent only waits.
+            if let Some(spent) = allowance.used_up_by(self.usage()).filter(|_| self.usage() != used)
+            {
+                return Err(Halt::Fail(spent));
+            }
         }
+    }
+
+    fn usage(&self) -> Usage {
+        self.journal
+            .fold()
+            .response
+            .as_ref()
+            .map(|response| response.so_far.usage)
+            .unwrap_or_default()
     }
 
     pub(super) async fn wait_until(&mut self, time: Timestamp) -> Result<(), Halt> {
         let pause = tokio::time::sleep(time.since(Timestamp::now()));
-        self.supervise(self.shared.stopping.run_until_cancelled(pause)).await?.ok_or(Halt::Pause)
+        let interrupt =
+            if self.child.is_some() { &self.shared.halted } else { &self.shared.stopping };
+        self.supervise(interrupt.run_until_cancelled(pause)).await?.ok_or(Halt::Pause)
     }
 
     /// Leaves the work for a deployment that has its agent, until it is aborted or too late.
@@ -86,6 +113,9 @@ impl Driver<'_> {
             match effect {
                 Effect::Data { name, value } => {
                     self.journal.stage(Record::Data { response, name, value })
+                }
+                Effect::ChildUsage { child, total } => {
+                    self.journal.stage(Record::ChildUsage { response, child, total })
                 }
                 Effect::Step { name, value, stored } => {
                     self.journal.stage(Record::Step { name, value });

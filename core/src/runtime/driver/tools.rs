@@ -16,6 +16,12 @@ use crate::tool::{AfterInterruption, Definition, ToolContext};
 impl Driver<'_> {
     pub(super) async fn run_tools(&mut self) -> Result<(), Halt> {
         self.may_begin()?;
+        if self.render.is_none() {
+            self.equipped_render().await?;
+        }
+        if !self.screen_batch()? {
+            return Ok(());
+        }
         let scope = self.current_render()?.scope.clone();
         let (mut waiting, refused) = self.sort_calls()?;
         self.journal.stage(Record::BatchStarted);
@@ -29,12 +35,7 @@ impl Driver<'_> {
             {
                 running.push(self.start(run.span(), run.finish()).await?);
             }
-            if running.is_empty() {
-                break;
-            }
-            let Some(Ok(result)) = self.supervise(running.next()).await? else {
-                return Err(Halt::Quit);
-            };
+            let Some(result) = self.supervise(running.next()).await?.transpose()? else { break };
             // A result that outlived a crash without the state behind it would be a lie.
             if scope.has_written_state() {
                 held_back.push(result);
@@ -54,7 +55,8 @@ impl Driver<'_> {
         let (Phase::Tools(batch), Some(render)) = (&response.phase, &self.render) else {
             return Ok((runs, refused));
         };
-        for (index, call) in batch.open_calls() {
+        for (index, slot) in batch.open_calls() {
+            let call = &slot.call;
             match tool_for(call, batch, render) {
                 Err(failure) => refused.push(Record::ToolResult {
                     call: call.id.clone(),
@@ -62,14 +64,13 @@ impl Driver<'_> {
                     millis: 0,
                 }),
                 Ok(tool) => {
-                    let key = format!(
-                        "{}_tool{}",
-                        self.submission_id(response.id),
-                        response.so_far.tool_calls.len() + index
-                    );
+                    let key = self.call_key(response, index);
                     let steps = (tool.after_interruption == AfterInterruption::RunAgain)
                         .then(|| response.steps.clone());
-                    let cx = ToolContext::new(CallContext::new(render, key, steps), &call.id);
+                    let cx = ToolContext::new(
+                        CallContext::new(render, response.model.clone(), key, steps),
+                        &call.id,
+                    );
                     runs.push_back(Run { tool: tool.clone(), call: call.clone(), cx });
                 }
             }

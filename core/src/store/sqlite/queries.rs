@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use crate::ids::{Address, Seq, Uid};
 use crate::store::codec::Row;
-use crate::store::{Append, LogId, Target};
+use crate::store::{Append, LogId, PAGE_BYTES, Target};
 use crate::time::Timestamp;
 
 pub(super) fn find(db: &Connection, address: &Address) -> Result<Option<(LogId, Seq)>> {
@@ -72,9 +72,16 @@ pub(super) fn commits(db: &Connection, log: LogId, after: Seq, limit: usize) -> 
         let at = Timestamp(row.get::<_, i64>(1)?.cast_unsigned());
         Ok(Row { seq: row.get(0)?, at, format: row.get(2)?, records: row.get(3)? })
     };
-    db.prepare_cached(query)?
-        .query_map((log.row, integer(after), i64::try_from(limit).unwrap_or(i64::MAX)), read)?
-        .collect()
+    let mut statement = db.prepare_cached(query)?;
+    let rows = statement
+        .query_map((log.row, integer(after), i64::try_from(limit).unwrap_or(i64::MAX)), read)?;
+    let mut bytes = 0;
+    let starts_within_budget = |row: &Result<Row>| {
+        let before = bytes;
+        bytes += row.as_ref().map_or(0, |row| row.records.len());
+        before < PAGE_BYTES
+    };
+    rows.take_while(starts_within_budget).collect()
 }
 
 pub(super) fn files(db: &Connection, log: LogId, commit: Seq) -> Result<Vec<Bytes>> {

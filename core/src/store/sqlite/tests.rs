@@ -7,7 +7,7 @@ use crate::ErrorKind;
 use crate::prelude::*;
 use crate::testing::{Answer, Hold, ScriptedModel};
 
-#[agent]
+#[agent(max_attempts = 1)]
 fn plain() {
     use_model("test/model");
 }

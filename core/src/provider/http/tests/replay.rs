@@ -27,9 +27,16 @@ fn replayed(model: &str, stream: &str, next: &str) -> Value {
     let results: Vec<_> = pieces.iter().filter_map(result).collect();
     let answer = [
         Record::Admitted(StoredMessage::split("Go.".into()).0),
-        Record::Opened { response, model: Model::new(model) },
+        Record::Opened { response, model: Model::new(model), connections: Vec::new() },
         Record::Introduced,
-        Record::Called { response, model: model.into(), asked: None, prompt: None, tools: None },
+        Record::Called {
+            response,
+            model: model.into(),
+            asked: None,
+            prompt: None,
+            tools: None,
+            roster: None,
+        },
         Record::Output { response, pieces },
         Record::CallEnded {
             response,

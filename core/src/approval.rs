@@ -1,0 +1,68 @@
+//! A tool call that waits for a person.
+
+use serde_json::Value;
+
+use crate::ids::{Receipt, SubmissionId};
+use crate::json::Json;
+
+/// A call of a tool that [needs approval](crate::Tool::needs_approval).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Approval {
+    pub(crate) id: String,
+    pub(crate) submission: SubmissionId,
+    pub(crate) tool: String,
+    pub(crate) input: Json,
+    pub(crate) decision: Option<Decision>,
+}
+
+/// What was decided about an [`Approval`].
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Decision {
+    /// `None` where the call was approved.
+    pub(crate) denied_because: Option<String>,
+    pub(crate) by: Option<String>,
+}
+
+impl Approval {
+    /// What to give to [`approve`](crate::Conversation::approve) or [`deny`](crate::Conversation::deny).
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The tool's name.
+    pub fn tool(&self) -> &str {
+        &self.tool
+    }
+
+    /// The validated input, which is exactly what the tool will get.
+    pub fn input(&self) -> &Value {
+        &self.input
+    }
+
+    /// The receipt to [`read`](crate::Conversation::read) the response with, once it is decided.
+    pub fn receipt(&self) -> Receipt {
+        Receipt { submission_id: self.submission, deduplicated: false }
+    }
+
+    /// The decision, if one has been made.
+    pub fn decision(&self) -> Option<&Decision> {
+        self.decision.as_ref()
+    }
+}
+
+impl Decision {
+    /// Whether the call may run.
+    pub fn is_approved(&self) -> bool {
+        self.denied_because.is_none()
+    }
+
+    /// The reason for a denial.
+    pub fn reason(&self) -> Option<&str> {
+        self.denied_because.as_deref()
+    }
+
+    /// Who decided, if the caller [said so](crate::Deciding::by).
+    pub fn by(&self) -> Option<&str> {
+        self.by.as_deref()
+    }
+}

@@ -1,0 +1,113 @@
+//! rmcp's HTTP client, with a token that is resolved for each request.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures_util::stream::BoxStream;
+use reqwest::header::{HeaderName, HeaderValue};
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::streamable_http_client::{
+    SseError, StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
+    StreamableHttpPostResponse,
+};
+use rmcp_sse_stream::Sse;
+use secrecy::ExposeSecret;
+
+use super::{McpConnection, Token};
+use crate::error::with_causes;
+
+type Headers = HashMap<HeaderName, HeaderValue>;
+type HttpError = StreamableHttpError<reqwest::Error>;
+
+/// How servers in the style of the reference one refuse a session from before their restart.
+const UNKNOWN_SESSION: i32 = -32000;
+
+#[derive(Clone)]
+pub(super) struct Authorised {
+    client: reqwest::Client,
+    token: Option<Token>,
+}
+
+pub(super) fn transport(
+    url: &str,
+    connection: &McpConnection,
+) -> Result<StreamableHttpClientTransport<Authorised>, String> {
+    let mut headers = Headers::new();
+    for (name, value) in &connection.settings {
+        let (Ok(name), Ok(mut value)) =
+            (HeaderName::try_from(name), HeaderValue::try_from(value.expose_secret()))
+        else {
+            return Err(format!("the header {name:?} has a character that a header cannot carry"));
+        };
+        value.set_sensitive(true);
+        headers.insert(name, value);
+    }
+    let client = reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .build()
+        .map_err(|error| with_causes(&error))?;
+    let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
+    Ok(StreamableHttpClientTransport::with_client(
+        Authorised { client, token: connection.token.clone() },
+        config,
+    ))
+}
+
+impl Authorised {
+    async fn token(&self) -> Result<Option<String>, HttpError> {
+        let Some(resolve) = &self.token else { return Ok(None) };
+        let token = resolve().await.map_err(|failure| {
+            HttpError::Io(std::io::Error::other(format!("no token could be had: {failure}")))
+        })?;
+        Ok(Some(token.trim().into()))
+    }
+}
+
+impl StreamableHttpClient for Authorised {
+    type Error = reqwest::Error;
+
+    async fn post_message(
+        &self,
+        uri: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<StreamableHttpPostResponse, HttpError> {
+        let has_session = session.is_some();
+        match self.client.post_message(uri, message, session, self.token().await?, headers).await? {
+            // rmcp cannot match an error without an id to its request, which would then hang.
+            StreamableHttpPostResponse::Json(JsonRpcMessage::Error(answer), _)
+                if answer.id.is_none() =>
+            {
+                Err(match answer.error.code.0 {
+                    UNKNOWN_SESSION if has_session => HttpError::SessionExpired,
+                    _ => HttpError::UnexpectedServerResponse(answer.error.message),
+                })
+            }
+            answer => Ok(answer),
+        }
+    }
+
+    async fn delete_session(
+        &self,
+        uri: Arc<str>,
+        session: Arc<str>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<(), HttpError> {
+        self.client.delete_session(uri, session, self.token().await?, headers).await
+    }
+
+    async fn get_stream(
+        &self,
+        uri: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event: Option<String>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<BoxStream<'static, Result<Sse, SseError>>, HttpError> {
+        self.client.get_stream(uri, session, last_event, self.token().await?, headers).await
+    }
+}

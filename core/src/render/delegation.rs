@@ -1,0 +1,155 @@
+//! Work that a tool or hook hands to a conversation of its own: a subagent's task, or a prompt.
+
+use std::any::type_name;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{CallContext, Declarations, Equipped, Frame, Scope};
+use crate::bounds::ToolInput;
+use crate::digest::Digest;
+use crate::error::{Error, ErrorKind};
+use crate::failure::Failure;
+use crate::json::Json;
+use crate::message::Signal;
+use crate::model::Model;
+use crate::subagent::Subagent;
+use crate::tool::Tool;
+use crate::view::{Part, Reply, ToolState};
+
+const MAX_DEPTH: u8 = 4;
+/// How often the model is reminded to give its answer in the required form.
+const MAX_REMINDERS: u8 = 2;
+
+/// What a child conversation takes from its parent.
+pub(crate) struct Lineage {
+    pub(crate) depth: u8,
+    pub(crate) model: Model,
+    pub(crate) sandbox: Option<Arc<Equipped>>,
+    /// Declares what the child's own function cannot.
+    pub(crate) preset: Option<fn(&mut Declarations)>,
+}
+
+pub(crate) struct Delegation {
+    /// Names the child's log, and is the same when the parent's call runs again.
+    pub(crate) key: String,
+    pub(crate) subagent: Subagent,
+    pub(crate) prompt: String,
+    pub(crate) lineage: Lineage,
+    /// Where the child reports its usage.
+    pub(crate) parent: Arc<Scope>,
+}
+
+const SCRATCH: Subagent =
+    Subagent { name: "(prompt)", description: "", render: |_: Frame| String::new(), model: None };
+
+#[derive(Deserialize, JsonSchema)]
+struct Answer<T> {
+    value: T,
+}
+
+impl CallContext {
+    /// Asks the submission's model, in a scratch conversation that has only this text.
+    ///
+    /// Its usage counts towards the response. When a durable tool or a hook runs again after a
+    /// crash, the same text gets the recorded answer.
+    pub async fn prompt(&self, text: impl Into<String>) -> Result<String, Failure> {
+        Ok(self.delegate(&SCRATCH, None, text.into()).await?.answer())
+    }
+
+    /// Like [`prompt`](Self::prompt), but the model must give a value that fits `T`'s schema. It
+    /// hears what is wrong with one that does not, and can try again.
+    ///
+    /// ```
+    /// # use pothook::prelude::*;
+    /// #[derive(serde::Deserialize, schemars::JsonSchema, PartialEq)]
+    /// enum Mood { Calm, Angry }
+    ///
+    /// #[hook]
+    /// fn use_mood() {
+    ///     let (_, set_angry) = use_persistent_state("angry", false);
+    ///     use_agent_start(async move |cx| {
+    ///         let mood: Mood = cx.prompt_as(format!("The mood of this message: {}", cx.delivery().body())).await?;
+    ///         Ok(set_angry.set(mood == Mood::Angry)?)
+    ///     });
+    /// }
+    /// ```
+    pub async fn prompt_as<T: ToolInput>(&self, text: impl Into<String>) -> Result<T, Failure> {
+        let reply = self.delegate(&SCRATCH, Some(require_answer::<T>), text.into()).await?;
+        let accepted = reply.parts().iter().rev().find_map(|part| match part {
+            Part::Tool { input, state: ToolState::Output(_), .. } => Some(input.clone()),
+            _ => None,
+        });
+        let accepted =
+            accepted.ok_or_else(|| format!("the model gave no `{}`", type_name::<T>()))?;
+        Ok(Json::new(accepted)?.decode::<Answer<T>>()?.value)
+    }
+
+    pub(crate) async fn delegate(
+        &self,
+        subagent: &Subagent,
+        preset: Option<fn(&mut Declarations)>,
+        prompt: String,
+    ) -> Result<Reply, Error> {
+        let call = &self.0;
+        let depth = call.environment.lineage.as_ref().map_or(0, |lineage| lineage.depth) + 1;
+        if depth > MAX_DEPTH {
+            return Err(Error::public(
+                ErrorKind::InvalidInput,
+                format!("work can be handed down {MAX_DEPTH} levels at most"),
+            ));
+        }
+        let model = subagent.model.clone().unwrap_or_else(|| call.model.clone());
+        model.check().map_err(|problem| Error::new(ErrorKind::Config, problem))?;
+        // By content, because a replayed step skips its prompts and would shift a plain count.
+        let content =
+            Digest::of(&[subagent.name.as_bytes(), &[preset.is_some().into()], prompt.as_bytes()])
+                .0;
+        let repeat =
+            *call.delegations.lock().entry(content).and_modify(|count| *count += 1).or_default();
+        let sandbox = call.sandbox.clone().filter(|_| subagent.name != SCRATCH.name);
+        let delegation = Delegation {
+            key: format!("{}_{content:x}_{repeat}", call.idempotency_key),
+            subagent: subagent.clone(),
+            prompt,
+            lineage: Lineage { depth, model, sandbox, preset },
+            parent: call.scope.clone(),
+        };
+        call.environment.host.clone().delegate(delegation).await
+    }
+}
+
+fn require_answer<T: ToolInput>(declared: &mut Declarations) {
+    let answer = Tool::new("answer", "Give your answer.", async |_: Answer<T>, cx| {
+        cx.end_response();
+        Ok(Value::Null)
+    });
+    declared.tools.push((answer.durable().definition, std::panic::Location::caller()));
+    declared.instructions.push("Give your answer by calling the `answer` tool, once.".into());
+    declared.callbacks.agent_finish.push(Box::new(|cx| {
+        Box::pin(async move {
+            let reminders = cx
+                .delivery()
+                .attribute("count")
+                .and_then(|count| count.parse().ok())
+                .unwrap_or(0_u8);
+            if reminders == MAX_REMINDERS || cx.tool_calls().iter().any(|call| !call.is_error()) {
+                return Ok(());
+            }
+            cx.append(
+                Signal::new("reminder", "Call the `answer` tool.")
+                    .attribute("count", (reminders + 1).to_string()),
+            )
+        })
+    }));
+}
+
+impl Reply {
+    /// What a child's caller gets, who has no other way to see that it is incomplete.
+    pub(crate) fn answer(&self) -> String {
+        self.final_text().to_owned()
+            + if self.is_truncated() { "\n[The output limit cut this answer off.]" } else { "" }
+    }
+}

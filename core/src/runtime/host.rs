@@ -1,0 +1,44 @@
+//! The runtime, as a render's tools and hooks reach it.
+
+use std::sync::{Arc, Weak};
+
+use futures_util::future::BoxFuture;
+
+use super::driver;
+use super::shared::Shared;
+use crate::agent::Allowance;
+use crate::error::Error;
+use crate::ids::{Address, Receipt, Uid};
+use crate::json::Json;
+use crate::message::Message;
+use crate::render::{Delegation, Host};
+use crate::view::Reply;
+
+/// What a conversation and all its children have in common.
+pub(super) struct Family {
+    /// Weak, so that a dispatcher that an author keeps does not keep the runtime.
+    pub(super) shared: Weak<Shared>,
+    pub(super) root: Address,
+    pub(super) root_uid: Uid,
+    pub(super) initial_data: Json,
+    pub(super) allowance: Allowance,
+}
+
+impl Host for Family {
+    fn dispatch(self: Arc<Self>, message: Message) -> BoxFuture<'static, Result<Receipt, Error>> {
+        Box::pin(async move {
+            self.shared
+                .upgrade()
+                .ok_or_else(Error::shutting_down)?
+                .admit(&self.root, message.into())
+                .await
+        })
+    }
+
+    fn delegate(
+        self: Arc<Self>,
+        delegation: Delegation,
+    ) -> BoxFuture<'static, Result<Reply, Error>> {
+        Box::pin(driver::run_child(self, delegation))
+    }
+}

@@ -1,0 +1,68 @@
+//! What a workspace has to say for itself, read once for each response.
+
+use std::io::ErrorKind::NotFound;
+use std::sync::Arc;
+
+use super::output::MAX_BYTES;
+use super::{DirEntry, Sandbox, tools};
+use crate::error::{Error, ErrorKind};
+use crate::render::Equipped;
+use crate::skill::{Manifest, Skill};
+
+const SKILLS: &str = ".agents/skills";
+const MAX_SKILLS: usize = 100;
+
+pub(super) async fn open(sandbox: impl Sandbox) -> Result<Equipped, Error> {
+    sandbox.list(".").await.map_err(|error| {
+        Error::new(ErrorKind::Equipment, format!("the sandbox cannot be used: {error}"))
+    })?;
+    let mut instructions = "You have a workspace. Paths start at its working folder.".to_owned();
+    match sandbox.read("AGENTS.md").await {
+        Ok(bytes) => {
+            let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
+            let shown = &text[..text.floor_char_boundary(MAX_BYTES)];
+            let rest =
+                if shown.len() < text.len() { "\n[Read AGENTS.md for the rest.]" } else { "" };
+            instructions = format!("{instructions} Its AGENTS.md says:\n\n{}{rest}", shown.trim());
+        }
+        Err(error) if error.kind() == NotFound => {}
+        Err(error) => tracing::warn!(%error, "the workspace's AGENTS.md is left out"),
+    }
+    let skills = skills(&sandbox).await;
+    Ok(Equipped {
+        tools: tools::offer(&Arc::new(sandbox)),
+        skills,
+        instructions: Some(instructions),
+        notice: None,
+    })
+}
+
+/// The model can write these files, so a bad one must not fail every later submission.
+async fn skills(sandbox: &impl Sandbox) -> Vec<Skill> {
+    let mut entries = sandbox.list(SKILLS).await.unwrap_or_default();
+    entries.sort();
+    let mut skills: Vec<Skill> = Vec::new();
+    for entry in entries.into_iter().take(MAX_SKILLS) {
+        let DirEntry::Folder(name) = entry else { continue };
+        let path = format!("{SKILLS}/{name}/SKILL.md");
+        match sandbox
+            .read(&path)
+            .await
+            .map_err(|error| error.to_string())
+            .and_then(|bytes| Manifest::parse(&bytes))
+        {
+            Ok(manifest) if skills.iter().any(|skill| skill.name() == manifest.name) => {
+                tracing::warn!(path, "a second workspace skill of one name is left out")
+            }
+            Ok(Manifest { name: skill, description, instructions }) => {
+                skills.push(Skill::new(
+                    skill,
+                    description,
+                    format!("{instructions}\n\nThis skill's files are in {SKILLS}/{name}."),
+                ));
+            }
+            Err(problem) => tracing::warn!(path, problem, "a workspace skill is left out"),
+        }
+    }
+    skills
+}
