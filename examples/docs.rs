@@ -1,8 +1,9 @@
 //! Compiles and runs the Rust blocks of the README and the manual as doctests.
 
 macro_rules! pages {
-    ($($name:ident: $path:literal,)*) => {$(
+    ($($(#[$only:meta])* $name:ident: $path:literal,)*) => {$(
         #[cfg(doctest)]
+        $(#[$only])*
         #[doc = include_str!($path)]
         mod $name {}
     )*};
@@ -10,10 +11,18 @@ macro_rules! pages {
 
 pages! {
     readme: "../README.md",
+    approvals: "../docs/approvals.md",
+    budgets: "../docs/budgets.md",
     durability: "../docs/durability.md",
+    #[cfg(feature = "mcp")]
+    mcp: "../docs/mcp.md",
+    #[cfg(feature = "sandbox")]
+    sandboxes: "../docs/sandboxes.md",
     models: "../docs/models.md",
     rules: "../docs/rules.md",
     server: "../docs/server.md",
+    skills: "../docs/skills.md",
+    subagents: "../docs/subagents.md",
     testing: "../docs/testing.md",
     timing: "../docs/timing.md",
     tools: "../docs/tools.md",

@@ -1,12 +1,28 @@
 //! The examples, tested as an author would test their own agents.
 
+#[path = "../approval.rs"]
+mod approval;
+#[path = "../budget.rs"]
+mod budget;
 #[path = "../lifecycle.rs"]
 mod lifecycle;
+#[cfg(feature = "mcp")]
+#[path = "../mcp.rs"]
+mod mcp;
 #[path = "../modes.rs"]
 mod modes;
+#[path = "../prompt.rs"]
+mod prompt;
+#[cfg(feature = "sandbox")]
+#[path = "../sandbox.rs"]
+mod sandbox;
 #[path = "../server.rs"]
 #[expect(dead_code, reason = "its `main` serves for ever")]
 mod server;
+#[path = "../skills.rs"]
+mod skills;
+#[path = "../subagents.rs"]
+mod subagents;
 #[path = "../support.rs"]
 mod support;
 
@@ -19,8 +35,19 @@ use serde_json::{Value, json};
 /// Each `main` fails if its script is not used up exactly.
 #[test]
 fn the_scripted_examples_run_to_their_end() {
-    assert_eq!(lifecycle::main(), Ok(()));
-    assert_eq!(support::main(), Ok(()));
+    for main in [
+        lifecycle::main,
+        support::main,
+        skills::main,
+        subagents::main,
+        prompt::main,
+        approval::main,
+        budget::main,
+    ] {
+        assert_eq!(main(), Ok(()));
+    }
+    #[cfg(feature = "sandbox")]
+    assert_eq!(sandbox::main(), Ok(()));
     if std::env::var_os("REAL_MODEL").is_none() {
         assert_eq!(modes::main(), Ok(()));
     }
@@ -42,6 +69,13 @@ async fn the_prompt_and_tools_change_at_once_and_the_model_with_the_next_message
     assert_eq!(seen[1], (FULL, "You are in Fast mode.", vec!["set_mode"]));
     assert_eq!(seen[2], (FLASH, "You are in Fast mode.", vec!["set_mode"]));
     Ok(())
+}
+
+#[cfg(feature = "mcp")]
+#[test]
+#[ignore = "needs mcp-server-everything on PATH"]
+fn the_mcp_example_runs_to_its_end() {
+    assert_eq!(mcp::main(), Ok(()));
 }
 
 #[test]
