@@ -322,3 +322,21 @@ async fn a_models_own_huge_call_is_summarised_as_a_last_resort() -> Outcome {
     assert!(bench.model.requests()[2].max_output_tokens() > Some(4000));
     Ok(())
 }
+
+#[tokio::test]
+async fn the_output_that_is_asked_for_counts_against_the_window() -> Outcome {
+    #[agent]
+    fn wordy() {
+        use_model(
+            Model::new("test/model")
+                .max_output_tokens(1900)
+                .compaction(Compaction::new().reserve_tokens(100)),
+        );
+    }
+    let bench = Bench::new();
+    let chat = filled(&bench, bench.chat(wordy()).await, 2200).await?;
+    bench.model.say("SUMMARY").say("ok");
+    chat.ask("NEWEST").await?;
+    assert_has(&bench.last_request().transcript(), &["SUMMARY"]);
+    Ok(())
+}

@@ -5,7 +5,7 @@
 
 use pothook::prelude::*;
 use pothook::provider::{ModelInfo, ProviderError, Turn};
-use pothook::testing::{Answer, Hold};
+use pothook::testing::Answer;
 use pothook::{Attachment, Entry, Usage};
 use serde_json::json;
 
@@ -23,7 +23,8 @@ fn archivist() -> String {
     );
     let (count, set_count) = use_persistent_state("count", 0);
     let progress = use_data_writer::<u8>("progress");
-    use_tool(act());
+    use_tool(act().needs_approval(|_| true));
+    use_skill(Skill::new("filing", "Use to file.", "File it."));
     let bump = Tool::new("bump", "Add one.", async move |Label { label }, cx| {
         progress.write(50)?;
         set_count.update(|count| count + 1)?;
@@ -33,6 +34,13 @@ fn archivist() -> String {
     use_agent_finish(async |cx| {
         if cx.delivery().body() == "nudge me" {
             cx.append(Signal::new("nudge", "more"))
+        } else {
+            Ok(())
+        }
+    });
+    use_agent_start(async |cx| {
+        if cx.delivery().body() == "approve me" {
+            cx.prompt("Aside.").await.map(drop)
         } else {
             Ok(())
         }
@@ -81,7 +89,13 @@ async fn write() -> Outcome {
     chat("compacted").ask("old words ".repeat(200)).await?;
     chat("compacted").ask("new").await?;
 
-    let stuck: Hold = bench.world.hold("stuck");
+    bench.model.say("An aside.");
+    bench.batch(&[("act", "denied"), ("act", "approved")]);
+    let waiting = chat("waiting").ask("approve me").await.unwrap_err();
+    chat("waiting").deny(waiting.approvals()[0].id(), "No.").by("ana").await?;
+    chat("waiting").dispatch("held up").await?;
+
+    let stuck = bench.world.hold("stuck");
     bench.batch(&[("bump", "stuck")]);
     chat("unfinished").dispatch("go").await?;
     stuck.reached().await;
@@ -114,8 +128,8 @@ async fn format_1_opens_whole_and_its_conversations_go_on() -> Outcome {
 
     eventually(async || texts("unfinished").await[1] == "Resumed.").await;
     assert_eq!(
-        (bench.last_request().prompt(), bench.world.effects()),
-        ("지은 has 1", vec!["stuck".into()])
+        (bench.last_request().prompt().lines().next(), bench.world.effects()),
+        (Some("지은 has 1"), vec!["stuck".into()])
     );
     assert_has(&bench.last_request().transcript(), &["result: FIRSTSTUCK\nuser: queued"]);
 
@@ -145,14 +159,25 @@ async fn format_1_opens_whole_and_its_conversations_go_on() -> Outcome {
         "mmmmmmmsm"
     );
 
-    bench.model.say("Again.").say("Again.");
+    bench.model.say("Again.");
     settled.ask("more").await?;
     let request = bench.last_request();
     assert!(
         matches!(request.turns().next(), Some(Turn::User { attachments, .. }) if attachments[0].data() == [1, 2, 3])
     );
-    assert_eq!(request.prompt(), "지은 has 1");
+    assert!(request.prompt().starts_with("지은 has 1\n"));
 
+    bench.model.say("Approved.");
+    let waiting = runtime.conversation(archivist(), "waiting");
+    let approval = waiting.pending_approvals().await?.remove(0);
+    waiting.approve(approval.id()).await?;
+    assert_eq!(waiting.read(&approval.receipt()).await?.usage().total_tokens, 45);
+    assert_has(
+        &bench.last_request().transcript(),
+        &["not run: No.\nresult: APPROVED\nuser: held up"],
+    );
+
+    bench.model.say("Again.");
     runtime.conversation(archivist(), "compacted").ask("more").await?;
     assert_has(
         &bench.last_request().transcript(),

@@ -217,3 +217,19 @@ async fn a_reader_that_never_reads_holds_nothing_up_and_misses_nothing() -> Outc
     assert_eq!(seen.matches("\"delta\":\"answer ").count(), 50);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_page_of_updates_stays_small_when_messages_are_large() -> Outcome {
+    let bench = Bench::new();
+    let chat = bench.chat(plain()).await;
+    for _ in 0..4 {
+        bench.model.say("ok");
+        chat.ask("x".repeat(700_000)).await?;
+    }
+    drop(chat);
+    let client = Client::open(&bench.builder().agent(plain()).start().await?, plain());
+    let page = client.get("?view=updates&offset=-1").await;
+    assert!(page.bytes.len() < 2_000_000 && page.header("stream-up-to-date").is_empty());
+    assert_eq!(crate::http_client::fold(&Value::Null, client.updates("-1").await).0.len(), 8);
+    Ok(())
+}

@@ -208,9 +208,14 @@ impl Provider for Endpoint {
         request: &Request,
         output: &Output,
     ) -> Result<StopReason, ProviderError> {
-        let key = self.key().await?;
         let prepared = self.prepare(request);
-        let (url, headers) = (self.url(&prepared)?, self.headers(key.as_ref())?);
+        let (url, key) = match (self.url(&prepared), self.key().await) {
+            (Err(url), Err(key)) => {
+                return Err(ProviderError::misconfigured(format!("{url}, and {key}")));
+            }
+            (url, key) => (url?, key?),
+        };
+        let headers = self.headers(key.as_ref())?;
         let post = self.client()?.post(url).headers(headers).body(prepared.body);
         let answer = exchange::run(post, prepared.decoder, self.idle_timeout, output).await;
         answer.map_err(|error| self.without_secrets(error, key.as_ref()))
