@@ -81,8 +81,10 @@ impl StreamableHttpClient for Authorised {
             StreamableHttpPostResponse::Json(JsonRpcMessage::Error(answer), _)
                 if answer.id.is_none() =>
             {
+                // The code is also the generic one, and rmcp sends the request again for this error.
+                let names_session = answer.error.message.to_lowercase().contains("session");
                 Err(match answer.error.code.0 {
-                    UNKNOWN_SESSION if has_session => HttpError::SessionExpired,
+                    UNKNOWN_SESSION if has_session && names_session => HttpError::SessionExpired,
                     _ => HttpError::UnexpectedServerResponse(answer.error.message),
                 })
             }

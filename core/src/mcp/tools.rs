@@ -1,5 +1,6 @@
 //! A server's tools as ours.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use rmcp::ServiceError;
@@ -53,7 +54,10 @@ async fn definitions(connection: &Arc<McpConnection>) -> Result<Vec<Definition>,
         connection.discard(&client).await;
         listed = connection.client().await?.list_all_tools_with_max_pages(MAX_PAGES).await;
     }
-    let listed = listed.map_err(|error| connection.describe(&error))?.items;
+    let mut listed = listed.map_err(|error| connection.describe(&error))?.items;
+    // Pages can overlap when the list changes between them.
+    let mut seen = HashSet::new();
+    listed.retain(|tool| seen.insert(tool.name.clone()));
     let Some(allowed) = &connection.allowed else {
         let usable = |tool| {
             define(connection, tool)
@@ -69,7 +73,12 @@ async fn definitions(connection: &Arc<McpConnection>) -> Result<Vec<Definition>,
             .find(|tool| tool.name == *name)
             .ok_or_else(|| format!("it has no tool {name:?}; its tools are {:?}", names()))
     };
-    allowed.iter().map(|name| define(connection, find(name)?)).collect()
+    let mut seen = HashSet::new();
+    allowed
+        .iter()
+        .filter(|name| seen.insert(*name))
+        .map(|name| define(connection, find(name)?))
+        .collect()
 }
 
 fn define(connection: &Arc<McpConnection>, tool: &rmcp::model::Tool) -> Result<Definition, String> {

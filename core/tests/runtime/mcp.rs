@@ -89,7 +89,14 @@ impl Server {
             ("tools/list", _) if params["cursor"].is_null() => {
                 json!({ "tools": [tool("echo"), remote], "nextCursor": "2" })
             }
-            ("tools/list", _) => json!({ "tools": [tool("hang"), tool("files.fail")] }),
+            ("tools/list", _) => {
+                json!({ "tools": [tool("echo"), tool("hang"), tool("files.fail")] })
+            }
+            (_, Some("echo")) if params["arguments"]["n"] == 500 => {
+                let without_id =
+                    json!({ "jsonrpc": "2.0", "error": { "code": -32000, "message": "Oops" } });
+                return (StatusCode::INTERNAL_SERVER_ERROR, Json(without_id)).into_response();
+            }
             (_, Some("echo")) => {
                 json!({ "content": [{ "type": "text", "text": params["arguments"].to_string() }] })
             }
@@ -146,7 +153,7 @@ async fn tools_are_paged_named_validated_and_each_request_gets_a_fresh_token() -
 #[tokio::test]
 async fn a_connection_changes_with_the_next_submission_and_outlives_its_session() -> Outcome {
     let (bench, server) = (Bench::new(), Server::start().await);
-    let chat = chat(&bench, McpConnection::http("s", &server.url).tools(["echo"])).await;
+    let chat = chat(&bench, McpConnection::http("s", &server.url).tools(["echo", "echo"])).await;
     for _ in 0..2 {
         call(&bench, &chat, "toggle", json!({})).await;
     }
@@ -181,6 +188,17 @@ async fn a_call_that_a_crash_interrupts_is_not_sent_again() -> Outcome {
     assert_has(&bench.last_request().transcript(), &["interrupted", "result: {}"]);
     assert_eq!(server.count("tools/call"), 2);
     Ok(())
+}
+
+#[tokio::test]
+async fn a_call_that_ends_in_a_server_error_is_not_sent_again() {
+    let (bench, server) = (Bench::new(), Server::start().await);
+    let chat = chat(&bench, McpConnection::http("s", &server.url)).await;
+    assert_has(
+        &call(&bench, &chat, "mcp__s__echo", json!({ "n": 500 })).await,
+        &["outcome is unknown"],
+    );
+    assert_eq!(server.count("tools/call"), 1);
 }
 
 #[tokio::test]
