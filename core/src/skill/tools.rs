@@ -9,6 +9,8 @@ use super::Skill;
 use crate::failure::Failure;
 use crate::tool::{Definition, Tool};
 
+const PAGE_BYTES: usize = 50 * 1024;
+
 #[derive(Deserialize, JsonSchema)]
 struct Activate {
     /// The skill's name, from the list in your instructions.
@@ -21,6 +23,9 @@ struct ReadResource {
     name: String,
     /// The file's path inside the skill.
     path: String,
+    /// Where to go on in a long file.
+    #[serde(default)]
+    offset: usize,
 }
 
 /// Their definitions do not name the skills, so a new skill leaves the tool list as it is.
@@ -48,7 +53,7 @@ pub(crate) fn offer(skills: &[Skill]) -> Vec<Definition> {
         let read = Tool::new(
             "read_skill_resource",
             "Read a file that belongs to a skill.",
-            async move |ReadResource { name, path }, _| {
+            async move |ReadResource { name, path, offset }, _| {
                 let skill = find(&for_read, &name)?;
                 let missing = || {
                     Failure::message(format!(
@@ -61,7 +66,7 @@ pub(crate) fn offer(skills: &[Skill]) -> Vec<Definition> {
                 if is_malformed {
                     Err(Failure::message(format!("{path:?} is not UTF-8 text")))
                 } else {
-                    Ok(text.into_owned())
+                    Ok(page(&text, offset))
                 }
             },
         );
@@ -77,6 +82,14 @@ fn find<'a>(skills: &'a [Skill], name: &str) -> Result<&'a Skill, Failure> {
             skills.iter().map(Skill::name).collect::<Vec<_>>()
         ))
     })
+}
+
+fn page(text: &str, offset: usize) -> String {
+    let start = text.floor_char_boundary(offset);
+    let end = text.floor_char_boundary(start + PAGE_BYTES);
+    let rest =
+        if end < text.len() { format!("\n[Go on with offset {end}.]") } else { String::new() };
+    format!("{}{rest}", &text[start..end])
 }
 
 fn paths(skill: &Skill) -> String {

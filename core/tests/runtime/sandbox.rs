@@ -250,6 +250,8 @@ async fn a_workspace_is_discovered_shared_with_subagents_and_can_come_and_go() -
         )
         .await?;
     memory.write(".agents/skills/broken/SKILL.md", b"no frontmatter").await?;
+    let huge = format!("---\nname: huge\ndescription: d\n---\n{}", "x".repeat(50 * 1024));
+    memory.write(".agents/skills/huge/SKILL.md", huge.as_bytes()).await?;
     let chat = start(&bench, None, memory).await;
     bench
         .model
@@ -268,6 +270,7 @@ async fn a_workspace_is_discovered_shared_with_subagents_and_can_come_and_go() -
         requests[0].tool_names(),
         ["read", "write", "edit", "bash", "grep", "glob", "activate_skill", "task"]
     );
+    assert!(!requests[0].prompt().contains("huge"));
     assert_has(&requests[1].transcript(), &["Run it.", ".agents/skills/lint"]);
     assert_eq!(
         (requests[3].tool_results()[0].text.as_str(), requests[5].tool_names()),

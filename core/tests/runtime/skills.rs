@@ -79,6 +79,22 @@ async fn built_in_tools_come_only_with_their_feature_and_say_what_there_is() -> 
     Ok(())
 }
 
+#[tokio::test]
+async fn a_long_resource_is_read_in_pages() -> Outcome {
+    #[agent]
+    fn subject() {
+        use_model("test/model");
+        use_skill(Skill::new("long", "Use it.", "Read it.").file("a.txt", "€".repeat(20_000)));
+    }
+    let rendered = render(subject()).run()?;
+    let first = "€".repeat(17_066) + "\n[Go on with offset 51198.]";
+    for (offset, page) in [(0, first), (51_198, "€".repeat(2_934)), (usize::MAX, String::new())] {
+        let input = json!({ "name": "long", "path": "a.txt", "offset": offset });
+        assert_eq!(rendered.call("read_skill_resource", input).await?.output, page);
+    }
+    Ok(())
+}
+
 fn load(bytes: &[u8]) -> Result<Skill, pothook::Error> {
     let dir = tempfile::tempdir().unwrap();
     std::fs::write(dir.path().join("SKILL.md"), bytes).unwrap();
