@@ -51,8 +51,9 @@ pub(crate) fn next_step(fold: &Fold, allowance: Allowance, now: Timestamp) -> St
         return Step::Fail(allowance.timed_out());
     }
     // Steady traffic must not keep a response open until its limits fail all that it has answered.
-    let is_half_spent = now >= response.started_at.plus(allowance.time / 2)
-        || response.model_calls >= allowance.model_calls / 2;
+    let half = allowance.half();
+    let is_half_spent =
+        now >= response.started_at.plus(half.time) || half.spent_by(response).is_some();
     match (&response.phase, fold.queue.front().filter(|_| !is_half_spent)) {
         (Phase::Ready { not_before }, _) if now < *not_before => Step::WaitUntil(*not_before),
         (Phase::Ready { .. } | Phase::Answered | Phase::Finished, Some(next)) => {
@@ -82,6 +83,16 @@ pub(crate) fn next_step(fold: &Fold, allowance: Allowance, now: Timestamp) -> St
 }
 
 impl Allowance {
+    fn half(self) -> Self {
+        Self {
+            time: self.time / 2,
+            model_calls: self.model_calls / 2,
+            tokens: self.tokens.map(|tokens| tokens / 2),
+            cost: self.cost.map(|cost| cost / 2.0),
+            ..self
+        }
+    }
+
     fn spent_by(self, response: &Response) -> Option<Error> {
         let out_of_calls = || {
             Error::public(

@@ -23,8 +23,17 @@ const MAX_DEPTH: u8 = 4;
 /// How often the model is reminded to give its answer in the required form.
 const MAX_REMINDERS: u8 = 2;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum ChildKind {
+    /// The whole of a durable call, so it can pause between its steps.
+    Task,
+    /// Part of an author's tool or hook, which may not be able to run again.
+    Prompt,
+}
+
 /// What a child conversation takes from its parent.
 pub(crate) struct Lineage {
+    pub(crate) kind: ChildKind,
     pub(crate) depth: u8,
     pub(crate) model: Model,
     pub(crate) sandbox: Option<Arc<Equipped>>,
@@ -109,12 +118,16 @@ impl CallContext {
                 .0;
         let repeat =
             *call.delegations.lock().entry(content).and_modify(|count| *count += 1).or_default();
-        let sandbox = call.sandbox.clone().filter(|_| subagent.name != SCRATCH.name);
+        let (kind, sandbox) = if subagent.name == SCRATCH.name {
+            (ChildKind::Prompt, None)
+        } else {
+            (ChildKind::Task, call.sandbox.clone())
+        };
         let delegation = Delegation {
             key: format!("{}_{content:x}_{repeat}", call.idempotency_key),
             subagent: subagent.clone(),
             prompt,
-            lineage: Lineage { depth, model, sandbox, preset },
+            lineage: Lineage { kind, depth, model, sandbox, preset },
             parent: call.scope.clone(),
         };
         call.environment.host.clone().delegate(delegation).await

@@ -1,6 +1,7 @@
 //! Runs an agent function once, and holds what its hooks declared.
 
 mod call_context;
+mod children;
 mod contexts;
 mod delegation;
 mod environment;
@@ -16,7 +17,7 @@ pub use call_context::CallContext;
 pub(crate) use call_context::Steps;
 pub use contexts::Context;
 pub(crate) use contexts::Contexts;
-pub(crate) use delegation::{Delegation, Lineage};
+pub(crate) use delegation::{ChildKind, Delegation, Lineage};
 pub(crate) use environment::{Environment, Host, State};
 pub(crate) use equipment::{Catalog, Equipment, Equipped};
 pub use frame::Frame;

@@ -7,6 +7,7 @@ use parking_lot::{Mutex, MutexGuard, ReentrantMutex};
 use tokio::sync::{Notify, oneshot};
 
 use super::Place;
+use super::children::Children;
 use crate::json::Json;
 use crate::usage::Usage;
 
@@ -51,6 +52,7 @@ pub(crate) struct Scope {
     /// Held across an updater, which may itself call other setters.
     updating: ReentrantMutex<()>,
     has_effects: Notify,
+    pub(crate) children: Children,
 }
 
 #[derive(Default)]

@@ -95,8 +95,8 @@ impl Conversation {
         self.command(Command::ListApprovals).await
     }
 
-    /// Lets a waiting call run, once, with exactly the input that was stored. Checking that the
-    /// caller may approve it is up to you.
+    /// Lets a waiting call run with exactly the input that was stored: once, unless its tool is
+    /// durable and a crash interrupts it. Checking that the caller may approve it is up to you.
     ///
     /// ```no_run
     /// # async fn example(chat: pothook::Conversation) -> Result<(), pothook::Error> {

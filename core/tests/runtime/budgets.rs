@@ -1,5 +1,6 @@
 //! Limits on model calls, tokens and cost.
 
+use pothook::prelude::*;
 use pothook::provider::ModelInfo;
 use pothook::{ErrorKind, Rates};
 
@@ -58,6 +59,57 @@ async fn a_subagent_spends_its_parents_tokens_while_it_runs() {
         bench.chat(coordinator().max_tokens(30)).await.ask("Go.").await.unwrap_err().kind(),
         ErrorKind::TokenBudget
     );
+}
+
+#[tokio::test]
+async fn no_subagent_starts_on_a_spent_budget() {
+    let bench = Bench::new();
+    task(&bench, "Find it.");
+    let error = bench.chat(coordinator().max_tokens(15)).await.ask("Go.").await.unwrap_err();
+    assert_eq!((error.kind(), bench.model.requests().len()), (ErrorKind::TokenBudget, 1));
+}
+
+#[tokio::test]
+async fn a_finish_hooks_prompt_does_not_take_back_the_answer() -> Outcome {
+    #[agent]
+    fn subject() {
+        use_model("test/model");
+        use_agent_finish(async |cx| {
+            for question in ["Title?", "Tags?"] {
+                let answer = cx.prompt(question).await.unwrap_or_else(|spent| spent.to_string());
+                effect(&cx, &answer).await?;
+                cx.step(question, async { Ok(()) }).await?;
+            }
+            Ok(())
+        });
+    }
+    let bench = Bench::new();
+    bench.model.say("Done.").say("Tea");
+    assert_eq!(bench.chat(subject().max_tokens(30)).await.ask("Go.").await?.text(), "Done.");
+    assert_eq!(
+        bench.world.effects(),
+        ["Tea", "the response has used 30 tokens, and its limit is 30"]
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_message_does_not_join_a_response_that_has_spent_its_budget() -> Outcome {
+    for agent in [plain().max_tokens(15), plain().max_cost(1.0)] {
+        let bench = Bench::new();
+        let answering = bench.model.hold();
+        bench.model.say("One.").say("Two.");
+        let chat = bench.chat(agent).await;
+        let first = chat.dispatch("first").await?;
+        answering.reached().await;
+        let second = chat.dispatch("second").await?;
+        answering.release();
+        assert_eq!(
+            (chat.read(&first).await?.text(), chat.read(&second).await?.text()),
+            ("One.", "Two.")
+        );
+    }
+    Ok(())
 }
 
 #[tokio::test]

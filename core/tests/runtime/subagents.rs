@@ -93,6 +93,45 @@ async fn after_a_crash_a_subagent_resumes_from_its_own_log_and_is_counted_once()
 }
 
 #[tokio::test]
+async fn a_shutdown_pauses_subagents_between_their_steps_and_costs_no_attempt() -> Outcome {
+    let bench = Bench::new();
+    let working = bench.world.hold("running");
+    task(&bench, "Outer.");
+    task(&bench, "Inner.");
+    bench.batch(&[("act", "running")]);
+    let agent = coordinator().max_attempts(1);
+    let runtime = bench.builder().agent(agent.clone()).start().await?;
+    let receipt = runtime.conversation(coordinator(), "c").dispatch("Go.").await?;
+    working.reached().await;
+    tokio::join!(biased; runtime.shutdown(), async { working.release() });
+    assert_eq!(bench.model.requests().len(), 3);
+
+    bench.model.say("Inner answer.").say("Outer answer.").say("Done.");
+    bench.chat(agent).await.read(&receipt).await?;
+    assert_has(&bench.model.requests()[3].transcript(), &["user: Inner.", "result: RUNNING"]);
+    assert_eq!(bench.last_results(), ["Outer answer."]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_subagent_outlasts_an_error_of_the_store() -> Outcome {
+    let bench = Bench::new();
+    let chat = bench.chat(coordinator()).await;
+    let database = rusqlite::Connection::open(bench.path())?;
+    database.execute_batch(
+        "CREATE TRIGGER fault BEFORE INSERT ON commits WHEN instr(NEW.records, 'child-only')
+         BEGIN SELECT RAISE(ABORT, 'a passing fault'); END",
+    )?;
+    logs();
+    task(&bench, "Find it.").say("child-only").say("Found.").say("Done.");
+    let receipt = chat.dispatch("Go.").await?;
+    chat.read(&receipt).await?;
+    assert_has(&logs(), &["a passing fault"]);
+    assert_eq!(bench.last_results(), ["Found."]);
+    Ok(())
+}
+
+#[tokio::test]
 async fn depth_is_at_most_four() -> Outcome {
     let bench = Bench::new();
     for _ in 0..5 {
@@ -205,6 +244,28 @@ async fn a_prompt_is_scratch_validated_counted_and_not_paid_for_twice() -> Outco
         (requests[4].prompt(), requests[4].transcript(), reply.usage().total_tokens),
         ("Tea 4", "user: Review.".into(), 75)
     );
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_prompt_that_failed_before_a_crash_has_still_failed() -> Outcome {
+    #[agent]
+    fn subject() {
+        use_model("test/model");
+        use_agent_start(async |cx| {
+            let label = cx.prompt("Title?").await.map_or("failed", |_| "answered");
+            effect(&cx, label).await.map(drop)
+        });
+    }
+    let bench = Bench::new();
+    let failed = bench.world.hold("failed");
+    bench.model.fail(ProviderError::rejected("no key")).say("Done.");
+    let chat = bench.chat(subject()).await;
+    let receipt = chat.dispatch("Go.").await?;
+    failed.reached().await;
+    drop(chat);
+    bench.chat(subject()).await.read(&receipt).await?;
+    assert_eq!(bench.world.effects(), ["failed", "failed"]);
     Ok(())
 }
 

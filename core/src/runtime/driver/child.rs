@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 
-use super::Driver;
+use super::{Driver, delays_after_store_errors, is_lasting};
 use crate::agent::{Agent, Allowance};
 use crate::conversation::Record;
 use crate::error::Error;
@@ -15,12 +15,14 @@ use crate::message::Message;
 use crate::render::{Delegation, Effect, Lineage, Scope};
 use crate::runtime::host::Family;
 use crate::runtime::journal::Journal;
+use crate::runtime::shared::Shared;
 use crate::usage::Usage;
 use crate::view::Reply;
 
 /// A child's one submission is in its first commit.
 const TASK: Seq = Seq(1);
 
+#[derive(Clone)]
 pub(super) struct Child {
     pub(super) family: Arc<Family>,
     pub(super) lineage: Arc<Lineage>,
@@ -44,43 +46,69 @@ pub(in crate::runtime) async fn run_child(
 ) -> Result<Reply, Error> {
     let Delegation { key, subagent, prompt, lineage, parent } = delegation;
     let shared = family.shared.upgrade().ok_or_else(Error::shutting_down)?;
-    let address =
-        Address { agent: format!("child of {}", family.root_uid).into(), id: key.as_str().into() };
-    let mut journal =
-        Journal::load(shared.store.clone(), shared.feeds.get(&address)).await?.of_a_child();
-    let is_resumed = journal.exists();
-    if !is_resumed {
-        let message = Message::user(prompt);
-        message.check()?;
-        journal.admit(message, Some(family.initial_data.clone()));
-    }
-
+    let message = Message::user(prompt);
+    message.check()?;
     let mut agent = Agent::new(subagent.name, subagent.render);
     // The root's attempts and time bound the whole family.
     agent.allowance = Allowance { attempts: u32::MAX, time: Duration::MAX, ..family.allowance };
-    let (_commands, mut mailbox) = mpsc::unbounded_channel();
-    let mut driver = Driver::new(&shared, &address, Some(&agent), &mut journal, &mut mailbox);
-    driver.child =
-        Some(Child { family, lineage: Arc::new(lineage), key, parent, reported: Usage::default() });
-    driver.work(is_resumed).await?;
-    let child = driver.child.take();
-    drop(driver);
-    if journal.fold().is_busy() {
-        // The runtime has halted. An error here could be stored as the call's result.
-        return std::future::pending().await;
-    }
+    let child =
+        Child { family, lineage: Arc::new(lineage), key, parent, reported: Usage::default() };
 
-    let (mut reply, mut error) =
-        (Reply::builder(SubmissionId { uid: journal.uid(), seq: TASK }, TASK), None);
-    for commit in journal.stored_commits().await? {
-        reply.apply(&commit);
-        error = commit.records.iter().find_map(|record| {
+    // As a result, a store's error would make the parent's model repeat what the child has done.
+    let mut delays = delays_after_store_errors();
+    loop {
+        match child.drive(&shared, &agent, &message).await {
+            Err(error) if !is_lasting(&error) => {
+                tracing::error!(child = child.key, %error, "cannot go on with a subagent or prompt");
+                tokio::time::sleep(delays.next().unwrap_or_default()).await;
+            }
+            outcome => return outcome?,
+        }
+    }
+}
+
+impl Child {
+    /// The outer error is one of the store, and the inner one is the child's own.
+    async fn drive(
+        &self,
+        shared: &Arc<Shared>,
+        agent: &Agent,
+        task: &Message,
+    ) -> Result<Result<Reply, Error>, Error> {
+        let address = Address {
+            agent: format!("child of {}", self.family.root_uid).into(),
+            id: self.key.as_str().into(),
+        };
+        let mut journal =
+            Journal::load(shared.store.clone(), shared.feeds.get(&address)).await?.of_a_child();
+        let is_resumed = journal.fold().is_busy();
+        if !journal.exists() {
+            if let Err(spent) = self.parent.children.may_start() {
+                return Ok(Err(spent));
+            }
+            journal.admit(task.clone(), Some(self.family.initial_data.clone()));
+        }
+
+        let (_commands, mut mailbox) = mpsc::unbounded_channel();
+        let mut driver = Driver::new(shared, &address, Some(agent), &mut journal, &mut mailbox);
+        driver.child = Some(self.clone());
+        driver.work(is_resumed).await?;
+        drop(driver);
+        if journal.fold().is_busy() {
+            // The runtime is stopping. An error here could be stored as the call's result.
+            return self.parent.children.pause().await;
+        }
+
+        let commits = journal.stored_commits().await?;
+        let mut reply = Reply::builder(SubmissionId { uid: journal.uid(), seq: TASK }, TASK);
+        for commit in &commits {
+            reply.apply(commit);
+        }
+        let reply = reply.finish();
+        self.clone().report(reply.usage());
+        let error = commits.iter().flat_map(|commit| &commit.records).find_map(|record| {
             if let Record::Settled { outcome, .. } = record { outcome.error() } else { None }
         });
+        Ok(error.map_or(Ok(reply), Err))
     }
-    let reply = reply.finish();
-    if let Some(mut child) = child {
-        child.report(reply.usage());
-    }
-    error.map_or(Ok(reply), Err)
 }

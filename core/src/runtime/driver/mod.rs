@@ -37,11 +37,7 @@ use crate::time::Timestamp;
 
 /// Runs the conversation until it has nothing to do, or the runtime stops.
 pub(super) async fn run(shared: Arc<Shared>, address: Address, mut seat: Seat) {
-    let mut delays = ExponentialBuilder::new()
-        .with_min_delay(Duration::from_millis(50))
-        .with_max_delay(Duration::from_secs(10))
-        .without_max_times()
-        .build();
+    let mut delays = delays_after_store_errors();
     // Woken without a command, it was found busy at start-up.
     let mut debt = if seat.mailbox.is_empty() { Debt::AfterCrash } else { Debt::None };
     while !shared.halted.is_cancelled() {
@@ -60,14 +56,14 @@ pub(super) async fn run(shared: Arc<Shared>, address: Address, mut seat: Seat) {
                 tracing::error!(%address, %error, "cannot go on with a conversation");
             }
             let feed = shared.feeds.get(&address);
-            let pause = match error.kind() {
-                _ if debt == Debt::None => Duration::ZERO,
+            let pause = if debt == Debt::None {
+                Duration::ZERO
+            } else if is_lasting(&error) {
                 // Staying keeps the feed, and with it the error for those who wait for the work.
-                ErrorKind::DatabaseCorrupt | ErrorKind::DatabaseTooNew => {
-                    feed.fail(error.clone());
-                    Duration::MAX
-                }
-                _ => delays.next().unwrap_or_default(),
+                feed.fail(error.clone());
+                Duration::MAX
+            } else {
+                delays.next().unwrap_or_default()
             };
             shared.stopping.run_until_cancelled(refuse_for(pause, &mut seat.mailbox, &error)).await;
             if debt != Debt::None && !shared.stopping.is_cancelled() {
@@ -79,6 +75,18 @@ pub(super) async fn run(shared: Arc<Shared>, address: Address, mut seat: Seat) {
             _ => return,
         }
     }
+}
+
+fn delays_after_store_errors() -> impl Iterator<Item = Duration> {
+    ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(50))
+        .with_max_delay(Duration::from_secs(10))
+        .without_max_times()
+        .build()
+}
+
+fn is_lasting(store_error: &Error) -> bool {
+    matches!(store_error.kind(), ErrorKind::DatabaseCorrupt | ErrorKind::DatabaseTooNew)
 }
 
 /// Whether the store holds work that this task has yet to finish, and why.

@@ -124,8 +124,8 @@ impl Driver<'_> {
         let response = self.response()?.id;
         let tools: Vec<_> = tools.iter().map(ToolStamp::of).collect();
         let before = self.journal.fold().surface.as_ref();
-        if let Some(before) = before {
-            self.shared.cache_watch.observe(&self.address.agent, before, prompt, &tools);
+        if let (Some(agent), Some(before)) = (self.agent, before) {
+            self.shared.cache_watch.observe(&agent.name, before, prompt, &tools);
         }
         let signals =
             before.map(|before| before.announcements(prompt, &tools, &roster)).unwrap_or_default();

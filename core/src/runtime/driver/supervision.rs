@@ -8,20 +8,23 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::{Driver, Halt};
-use crate::conversation::Record;
-use crate::render::Effect;
+use crate::conversation::{Phase, Record};
+use crate::render::{ChildKind, Effect};
 use crate::time::Timestamp;
 use crate::usage::Usage;
 
 impl Driver<'_> {
     /// To be called before a step that has effects, or a clock, begins.
     pub(super) fn may_begin(&self) -> Result<(), Halt> {
-        // A child is part of its parent's running step.
-        if self.shared.stopping.is_cancelled() && self.child.is_none() {
+        if self.shared.stopping.is_cancelled() && self.can_pause() {
             Err(Halt::Pause)
         } else {
             Ok(())
         }
+    }
+
+    fn can_pause(&self) -> bool {
+        self.child.as_ref().is_none_or(|child| child.lineage.kind == ChildKind::Task)
     }
 
     pub(super) async fn flush(&mut self) -> Result<(), Halt> {
@@ -39,6 +42,11 @@ impl Driver<'_> {
         work: impl Future<Output = T> + Send + 'static,
     ) -> Result<AbortOnDropHandle<T>, Halt> {
         self.flush().await?;
+        if let (Some(render), Some(spent)) =
+            (&self.render, self.allowance().used_up_by(self.usage()))
+        {
+            render.scope.children.refuse_with(spent);
+        }
         Ok(AbortOnDropHandle::new(tokio::spawn(work.instrument(span))))
     }
 
@@ -74,11 +82,22 @@ impl Driver<'_> {
             let used = self.usage();
             self.stage_effects();
             // Children spend the budget while their parent only waits.
-            if let Some(spent) = allowance.used_up_by(self.usage()).filter(|_| self.usage() != used)
+            if self.usage() != used
+                && let Some(spent) = allowance.used_up_by(self.usage())
             {
-                return Err(Halt::Fail(spent));
+                if !self.has_answered() {
+                    return Err(Halt::Fail(spent));
+                }
+                if let Some(scope) = &scope {
+                    scope.children.refuse_with(spent);
+                }
             }
         }
+    }
+
+    fn has_answered(&self) -> bool {
+        self.response()
+            .is_ok_and(|response| matches!(response.phase, Phase::Answered | Phase::Finishing))
     }
 
     fn usage(&self) -> Usage {
@@ -92,8 +111,7 @@ impl Driver<'_> {
 
     pub(super) async fn wait_until(&mut self, time: Timestamp) -> Result<(), Halt> {
         let pause = tokio::time::sleep(time.since(Timestamp::now()));
-        let interrupt =
-            if self.child.is_some() { &self.shared.halted } else { &self.shared.stopping };
+        let interrupt = if self.can_pause() { &self.shared.stopping } else { &self.shared.halted };
         self.supervise(interrupt.run_until_cancelled(pause)).await?.ok_or(Halt::Pause)
     }
 

@@ -29,23 +29,34 @@ impl Driver<'_> {
 
         let mut running = FuturesUnordered::new();
         let mut held_back = Vec::new();
-        loop {
+        let ending = loop {
             while running.len() < self.shared.settings.max_parallel_tools.get()
                 && let Some(run) = waiting.pop_front()
             {
                 running.push(self.start(run.span(), run.finish()).await?);
             }
-            let Some(result) = self.supervise(running.next()).await?.transpose()? else { break };
+            let only_paused_children_remain = scope.children.have_paused(running.len());
+            let next = async {
+                tokio::select! {
+                    biased;
+                    result = running.next() => Ok(result),
+                    () = only_paused_children_remain => Err(Halt::Pause),
+                }
+            };
+            let result = match self.supervise(next).await? {
+                Ok(Some(result)) => result?,
+                ending => break ending.map(drop),
+            };
             // A result that outlived a crash without the state behind it would be a lie.
             if scope.has_written_state() {
                 held_back.push(result);
             } else {
                 self.journal.stage(result);
             }
-        }
+        };
         self.commit_render();
         self.journal.stage_all(held_back);
-        Ok(())
+        ending
     }
 
     /// The calls to run, and the results of those that must not.
