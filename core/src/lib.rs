@@ -49,6 +49,7 @@ mod agent;
 mod approval;
 pub mod bounds;
 mod conversation;
+mod credentials;
 mod digest;
 mod error;
 mod failure;

@@ -14,7 +14,8 @@ use rmcp::transport::streamable_http_client::{
 use rmcp_sse_stream::Sse;
 use secrecy::ExposeSecret;
 
-use super::{McpConnection, Token};
+use super::McpConnection;
+use crate::credentials::{Resolver, secret_header};
 use crate::error::with_causes;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
@@ -26,23 +27,18 @@ const UNKNOWN_SESSION: i32 = -32000;
 #[derive(Clone)]
 pub(super) struct Authorised {
     client: reqwest::Client,
-    token: Option<Token>,
+    token: Option<Resolver>,
 }
 
 pub(super) fn transport(
     url: &str,
     connection: &McpConnection,
 ) -> Result<StreamableHttpClientTransport<Authorised>, String> {
-    let mut headers = Headers::new();
-    for (name, value) in &connection.settings {
-        let (Ok(name), Ok(mut value)) =
-            (HeaderName::try_from(name), HeaderValue::try_from(value.expose_secret()))
-        else {
-            return Err(format!("the header {name:?} has a character that a header cannot carry"));
-        };
-        value.set_sensitive(true);
-        headers.insert(name, value);
-    }
+    let headers = connection
+        .settings
+        .iter()
+        .map(|(name, value)| secret_header(name, value.expose_secret()))
+        .collect::<Result<Headers, _>>()?;
     let client = reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
         .build()

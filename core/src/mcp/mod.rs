@@ -9,16 +9,14 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
 use pothook_macros::built_in_hook as hook;
 use secrecy::SecretString;
 
+use crate::credentials::Resolver;
 use crate::failure::Failure;
 use crate::hooks::use_frame;
 use crate::tool::check_name;
 use session::Session;
-
-type Token = Arc<dyn Fn() -> BoxFuture<'static, Result<String, Failure>> + Send + Sync>;
 
 /// How to reach one MCP server, for [`use_mcp_connection`](crate::use_mcp_connection()).
 ///
@@ -31,7 +29,7 @@ pub struct McpConnection {
     address: Address,
     /// HTTP headers, or environment variables.
     settings: Vec<(String, SecretString)>,
-    token: Option<Token>,
+    token: Option<Resolver>,
     allowed: Option<Vec<String>>,
     timeout: Duration,
     is_optional: bool,

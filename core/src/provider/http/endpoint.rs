@@ -1,11 +1,10 @@
 //! One server: its address, its secrets and its models.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, Url, redirect};
 use secrecy::{ExposeSecret, SecretString};
 
@@ -13,8 +12,8 @@ use super::protocol::Wire;
 use super::vendors::{Dialect, PLAIN, Vendor};
 use super::wire::Prepared;
 use super::{chat, exchange, gemini, messages, responses};
+use crate::credentials::{Resolver, secret_header};
 use crate::error::with_causes;
-use crate::failure::Failure;
 use crate::provider::{ModelInfo, Output, Provider, ProviderError, Request, StopReason, catalog};
 
 const MAX_ERROR_CHARS: usize = 1000;
@@ -38,7 +37,7 @@ pub(super) struct Endpoint {
 pub(super) enum Key {
     FromEnvironment(&'static [&'static str]),
     Fixed(SecretString),
-    Resolved(Arc<dyn Fn() -> BoxFuture<'static, Result<String, Failure>> + Send + Sync>),
+    Resolved(Resolver),
 }
 
 impl Endpoint {
@@ -144,14 +143,8 @@ impl Endpoint {
         for (name, value) in key.into_iter().chain(
             self.headers.iter().map(|(name, value)| (name.as_str(), value.expose_secret().into())),
         ) {
-            let (Ok(name), Ok(mut value)) =
-                (HeaderName::try_from(name), HeaderValue::try_from(value))
-            else {
-                return Err(ProviderError::misconfigured(format!(
-                    "the header {name:?} has a character that a header cannot carry"
-                )));
-            };
-            value.set_sensitive(true);
+            let (name, value) =
+                secret_header(name, &value).map_err(ProviderError::misconfigured)?;
             headers.insert(name, value);
         }
         Ok(headers)
