@@ -279,6 +279,13 @@ pub(crate) enum ToolOutcome {
     },
 }
 
+impl Record {
+    /// The result that the runtime gives a call in its tool's place.
+    pub(crate) fn call_failed(call: &str, failure: Failure) -> Self {
+        Self::ToolResult { call: call.into(), outcome: failure.into(), millis: 0 }
+    }
+}
+
 impl From<Failure> for ToolOutcome {
     fn from(Failure { text, audience }: Failure) -> Self {
         Self::Error { text, audience }

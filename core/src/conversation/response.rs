@@ -173,6 +173,10 @@ impl Response {
         !self.is_compacted && (self.overflow.is_some() || !self.summary_failed)
     }
 
+    pub(crate) fn overflows(&self) -> u32 {
+        self.overflow.as_ref().map_or(0, |(count, _)| *count)
+    }
+
     pub(super) fn repeat(&mut self, cause: &str, remedy: Remedy) {
         self.phase = Phase::READY;
         match remedy {
@@ -185,8 +189,7 @@ impl Response {
                 (self.repeats, self.overflow, self.is_compacted) = (0, None, false);
             }
             Remedy::Compact => {
-                self.overflow =
-                    Some((self.overflow.as_ref().map_or(0, |(count, _)| *count) + 1, cause.into()));
+                self.overflow = Some((self.overflows() + 1, cause.into()));
                 self.is_compacted = false;
             }
         }

@@ -160,12 +160,10 @@ impl Fold {
                         Failure::message("the call was not run")
                     }
                 };
-                let close = |id: &String| Record::ToolResult {
-                    call: id.clone(),
-                    outcome: failure().into(),
-                    millis: 0,
-                };
-                batch.open_calls().map(|(_, slot)| close(&slot.call.id)).collect()
+                batch
+                    .open_calls()
+                    .map(|(_, slot)| Record::call_failed(&slot.call.id, failure()))
+                    .collect()
             }
             _ => Vec::new(),
         };

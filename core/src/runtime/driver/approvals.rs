@@ -19,11 +19,7 @@ impl Driver<'_> {
             .filter(|(_, slot)| !batch.has_started && slot.clearance == Clearance::Unasked)
         {
             let (call, Ok(tool)) = (&slot.call, render.tool(&slot.call.name)) else { continue };
-            let refuse = |failure: Failure| Record::ToolResult {
-                call: call.id.clone(),
-                outcome: failure.into(),
-                millis: 0,
-            };
+            let refuse = |failure| Record::call_failed(&call.id, failure);
             records.extend(match tool.needs_approval(&call.input) {
                 _ if call.defect.is_some() => None,
                 Ok(false) => None,
@@ -72,11 +68,7 @@ impl Driver<'_> {
             Failure::message(format!("the call was denied, and was not run: {reason}"))
         });
         self.journal.stage(Record::Decided { response, id, call: call.clone(), decision });
-        self.journal.stage_all(denial.map(|failure| Record::ToolResult {
-            call,
-            outcome: failure.into(),
-            millis: 0,
-        }));
+        self.journal.stage_all(denial.map(|failure| Record::call_failed(&call, failure)));
         Ok(())
     }
 }

@@ -34,7 +34,7 @@ impl Driver<'_> {
 
         let response = self.response()?;
         if response.may_compact() {
-            let overflows = response.overflow.as_ref().map_or(0, |(count, _)| *count);
+            let overflows = response.overflows();
             match (
                 self.journal.fold().transcript.plan(
                     &model,
@@ -171,11 +171,7 @@ impl Driver<'_> {
                     None => response.model.fallbacks.first().map(|_| Remedy::FallBack),
                 }
             }
-            Severity::Overflow => response
-                .overflow
-                .as_ref()
-                .is_none_or(|(count, _)| *count < MAX_OVERFLOWS)
-                .then_some(Remedy::Compact),
+            Severity::Overflow => (response.overflows() < MAX_OVERFLOWS).then_some(Remedy::Compact),
             Severity::Rejected | Severity::Misconfigured => None,
         };
         let cause = error.to_string();

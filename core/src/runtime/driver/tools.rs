@@ -69,11 +69,7 @@ impl Driver<'_> {
         for (index, slot) in batch.open_calls() {
             let call = &slot.call;
             match tool_for(call, batch, render) {
-                Err(failure) => refused.push(Record::ToolResult {
-                    call: call.id.clone(),
-                    outcome: failure.into(),
-                    millis: 0,
-                }),
+                Err(failure) => refused.push(Record::call_failed(&call.id, failure)),
                 Ok(tool) => {
                     let key = self.call_key(response, index);
                     let steps = (tool.after_interruption == AfterInterruption::RunAgain)
