@@ -163,13 +163,7 @@ async fn abort_settles_everything_and_keeps_only_results_that_agree_with_state()
     bench
         .batch(&[("act", "early"), ("bump", "written"), ("act", "stuck"), ("act", "never")])
         .say("Back.");
-    let chat = bench
-        .builder()
-        .agent(counter())
-        .max_parallel_tools(1)
-        .start()
-        .await?
-        .conversation(counter(), "c");
+    let chat = bench.chat_with_tools_in_order(counter()).await;
     let running = chat.dispatch("one").await?;
     stuck.reached().await;
     let queued = chat.dispatch("two").await?;

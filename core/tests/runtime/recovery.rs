@@ -33,13 +33,7 @@ async fn an_interrupted_tool_is_not_run_again_and_results_agree_with_state() -> 
     let stuck = bench.world.hold("stuck");
     bench.batch(&[("bump", "kept")]);
     bench.batch(&[("act", "early"), ("bump", "lost"), ("act", "stuck")]).say("Done.");
-    let chat = bench
-        .builder()
-        .agent(counter())
-        .max_parallel_tools(1)
-        .start()
-        .await?
-        .conversation(counter(), "c");
+    let chat = bench.chat_with_tools_in_order(counter()).await;
     let receipt = chat.dispatch("Go.").await?;
     stuck.reached().await;
     drop(chat);

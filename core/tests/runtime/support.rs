@@ -81,6 +81,11 @@ impl Bench {
         self.builder().agent(agent.clone()).start().await.unwrap().conversation(agent, "c")
     }
 
+    pub async fn chat_with_tools_in_order(&self, agent: Agent) -> Conversation {
+        let builder = self.builder().agent(agent.clone()).max_parallel_tools(1);
+        builder.start().await.unwrap().conversation(agent, "c")
+    }
+
     pub fn last_request(&self) -> pothook::testing::RecordedRequest {
         self.model.requests().pop().unwrap()
     }
