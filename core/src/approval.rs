@@ -6,7 +6,7 @@ use crate::ids::{Receipt, SubmissionId};
 use crate::json::Json;
 
 /// A call of a tool that [needs approval](crate::Tool::needs_approval).
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Approval {
     pub(crate) id: String,
     pub(crate) submission: SubmissionId,

@@ -21,6 +21,16 @@ pub struct Error {
     audience: Audience,
     #[serde(skip)]
     approvals: Vec<Approval>,
+    #[serde(skip)]
+    rivalry: Option<Rivalry>,
+}
+
+/// How another replica got in the way. The runtime acts on it, so callers never see one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rivalry {
+    RunsElsewhere,
+    /// Nothing of the write was stored.
+    FencedOff,
 }
 
 /// The categories of [`Error`].
@@ -82,6 +92,9 @@ pub enum ErrorKind {
     DatabaseCorrupt,
     /// The disk is full.
     DatabaseFull,
+    /// The database, or the replica that runs the conversation, is away for now. A message may
+    /// still have been stored, so send it again with the same idempotency key.
+    DatabaseUnavailable,
     /// Any other failure to read or write the database.
     Database,
 }
@@ -97,7 +110,13 @@ pub(crate) enum Audience {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), audience: Audience::Author, approvals: Vec::new() }
+        Self {
+            kind,
+            message: message.into(),
+            audience: Audience::Author,
+            approvals: Vec::new(),
+            rivalry: None,
+        }
     }
 
     /// An error whose text tells nothing about the server's insides.
@@ -111,6 +130,20 @@ impl Error {
 
     pub(crate) fn shutting_down() -> Self {
         Self::public(ErrorKind::ShuttingDown, "the runtime is shutting down")
+    }
+
+    pub(crate) fn runs_elsewhere() -> Self {
+        let error =
+            Self::new(ErrorKind::DatabaseUnavailable, "another replica runs the conversation");
+        Self { rivalry: Some(Rivalry::RunsElsewhere), ..error }
+    }
+
+    pub(crate) fn fenced_off() -> Self {
+        Self { rivalry: Some(Rivalry::FencedOff), ..Self::runs_elsewhere() }
+    }
+
+    pub(crate) fn rivalry(&self) -> Option<Rivalry> {
+        self.rivalry
     }
 
     pub(crate) fn awaiting(approvals: Vec<Approval>) -> Self {
@@ -142,7 +175,7 @@ impl Error {
                 "the response has used up its budget"
             }
             (_, ErrorKind::ContextOverflow) => "the conversation is too long for the model",
-            (_, ErrorKind::DatabaseFull | ErrorKind::Database) => {
+            (_, ErrorKind::DatabaseFull | ErrorKind::DatabaseUnavailable | ErrorKind::Database) => {
                 "the server's storage is unavailable"
             }
             _ => "an internal error occurred",

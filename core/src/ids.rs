@@ -10,10 +10,33 @@ use uuid::Uuid;
 use crate::error::Error;
 
 /// How callers address a conversation.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Address {
     pub(crate) agent: Arc<str>,
     pub(crate) id: Arc<str>,
+}
+
+impl Address {
+    /// An index entry and a notification must hold it, on any store.
+    const MAX_ID_BYTES: usize = 512;
+
+    pub(crate) fn check_id(id: &str) -> Result<(), Error> {
+        if id.len() > Self::MAX_ID_BYTES {
+            return Err(Error::invalid(format!(
+                "a conversation's id may have {} bytes at most",
+                Self::MAX_ID_BYTES
+            )));
+        }
+        if id.trim().is_empty() {
+            return Err(Error::invalid("a conversation's id cannot be blank"));
+        }
+        Ok(())
+    }
+
+    /// The name under which all the children of a conversation are stored, at any depth.
+    pub(crate) fn agent_of_children(root: Uid) -> String {
+        format!("child of {root}")
+    }
 }
 
 impl fmt::Display for Address {
@@ -23,7 +46,7 @@ impl fmt::Display for Address {
 }
 
 /// Tells a conversation from any other that has, or once had, the same address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Uid(pub(crate) Uuid);
 
 impl Uid {

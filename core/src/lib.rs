@@ -54,6 +54,7 @@ mod digest;
 mod error;
 mod failure;
 mod hooks;
+mod http_client;
 mod ids;
 mod json;
 #[cfg(feature = "mcp")]
@@ -75,6 +76,7 @@ mod store;
 mod subagent;
 pub mod testing;
 mod time;
+
 mod tool;
 mod usage;
 mod view;
@@ -109,7 +111,10 @@ pub use crate::mcp::{McpConnection, use_mcp_connection};
 pub use crate::message::{Attachment, Message, Signal};
 pub use crate::model::{Compaction, Model, Thinking};
 pub use crate::render::{CallContext, Context, WriteError};
-pub use crate::runtime::{Conversation, Deciding, Events, Retry, Runtime, RuntimeBuilder};
+pub use crate::runtime::{
+    Conversation, ConversationPage, ConversationSummary, Deciding, Events, Listing, PageToken,
+    Retry, Runtime, RuntimeBuilder,
+};
 #[cfg(feature = "sandbox")]
 pub use crate::sandbox::use_sandbox;
 pub use crate::skill::Skill;

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use super::transcript::Transcript;
 use super::{
@@ -17,11 +18,14 @@ use crate::message::Message;
 use crate::render::State;
 use crate::time::Timestamp;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Fold {
     pub(crate) initial_data: Json,
     pub(crate) state: Arc<State>,
+    /// This and `response` are empty whenever a checkpoint is taken.
+    #[serde(skip)]
     pub(crate) queue: VecDeque<Queued>,
+    #[serde(skip)]
     pub(crate) response: Option<Response>,
     pub(crate) transcript: Transcript,
     /// The prompt and tools of the last model call.

@@ -2,6 +2,7 @@
 
 mod answer;
 mod blocks;
+mod checkpoint;
 mod compaction;
 mod fold;
 mod record;

@@ -9,7 +9,7 @@ use crate::message::Signal;
 use crate::provider::ToolDefinition;
 use crate::render::Catalog;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Surface {
     pub(crate) prompt: String,
     pub(crate) tools: Vec<ToolStamp>,

@@ -20,8 +20,9 @@ const MIN_CLIPPED_BYTES: usize = 200;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Position(u64);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Transcript {
+    #[serde(with = "super::checkpoint")]
     turns: Vec<(Position, Arc<Turn>)>,
     now: Position,
     has_summary: bool,

@@ -16,7 +16,6 @@ use secrecy::ExposeSecret;
 
 use super::McpConnection;
 use crate::credentials::{Resolver, secret_header};
-use crate::error::with_causes;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
 type HttpError = StreamableHttpError<reqwest::Error>;
@@ -39,10 +38,7 @@ pub(super) fn transport(
         .iter()
         .map(|(name, value)| secret_header(name, value.expose_secret()))
         .collect::<Result<Headers, _>>()?;
-    let client = reqwest::Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
-        .build()
-        .map_err(|error| with_causes(&error))?;
+    let client = crate::http_client::build()?;
     let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
     Ok(StreamableHttpClientTransport::with_client(
         Authorised { client, token: connection.token.clone() },

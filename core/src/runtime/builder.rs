@@ -13,6 +13,7 @@ use tokio_util::task::TaskTracker;
 use super::cache_watch::CacheWatch;
 use super::feed::Feeds;
 use super::registry::Registry;
+use super::routing::AsReplica;
 use super::shared::{Settings, Shared};
 use super::{Ownership, Retry, Runtime};
 use crate::agent::Agent;
@@ -30,6 +31,8 @@ pub struct RuntimeBuilder {
     contexts: Contexts,
     database: Option<PathBuf>,
     settings: Settings,
+    #[cfg(feature = "postgres")]
+    postgres: crate::store::PostgresSettings,
 }
 
 impl RuntimeBuilder {
@@ -51,10 +54,25 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Keeps conversations in this SQLite file, which is created if it is not there. Without a
-    /// file they are kept in memory.
-    pub fn database(mut self, path: impl AsRef<Path>) -> Self {
-        self.database = Some(path.as_ref().into());
+    /// Keeps conversations in this SQLite file, which is created if it is not there, or with the
+    /// feature `postgres` at this `postgres://` URL. Without either they are kept in memory.
+    pub fn database(mut self, path_or_url: impl AsRef<Path>) -> Self {
+        self.database = Some(path_or_url.as_ref().into());
+        self
+    }
+
+    /// Sets how long a replica may be silent before others take its work, by default 8 seconds and
+    /// at least 0.2. They notice within an eighth of that.
+    #[cfg(feature = "postgres")]
+    pub fn lease(mut self, lease: Duration) -> Self {
+        self.postgres.lease = lease.clamp(Duration::from_millis(200), Duration::from_hours(24));
+        self
+    }
+
+    /// Sets the size of the PostgreSQL pool, by default 10. One more connection holds the lease.
+    #[cfg(feature = "postgres")]
+    pub fn max_database_connections(mut self, connections: usize) -> Self {
+        self.postgres.connections = connections.clamp(1, 10_000);
         self
     }
 
@@ -90,16 +108,24 @@ impl RuntimeBuilder {
 
     /// Opens the database, and resumes all its unfinished work on the current Tokio runtime.
     pub async fn start(mut self) -> Result<Runtime, Error> {
-        let path = self.database.take();
-        if path.as_ref().is_some_and(|path| {
-            path.as_os_str().is_empty() || path.to_string_lossy().contains("://")
-        }) {
-            return Err(Error::new(
-                ErrorKind::Config,
-                "the database must be the path of a SQLite file",
-            ));
-        }
-        self.start_on(Arc::new(Sqlite::open(path).await?)).await
+        let database = self.database.take();
+        let store: Arc<dyn Store> =
+            match database.as_ref().map(|path| path.to_string_lossy()).as_deref() {
+                #[cfg(feature = "postgres")]
+                Some(url) if is_postgres(url) => {
+                    Arc::new(crate::store::Postgres::open(url, self.postgres).await?)
+                }
+                Some(url) if url.is_empty() || url.contains("://") => {
+                    let problem = if is_postgres(url) {
+                        "a PostgreSQL database needs pothook's feature `postgres`"
+                    } else {
+                        "the database must be the path of a SQLite file, or a postgres:// URL"
+                    };
+                    return Err(Error::new(ErrorKind::Config, problem));
+                }
+                _ => Arc::new(Sqlite::open(database).await?),
+            };
+        self.start_on(store).await
     }
 
     pub(crate) async fn start_on(self, store: Arc<dyn Store>) -> Result<Runtime, Error> {
@@ -128,11 +154,20 @@ impl RuntimeBuilder {
             stopping: CancellationToken::new(),
             halted: CancellationToken::new(),
         }))));
-        for address in runtime.shared().store.busy().await? {
-            runtime.shared().wake(&address, None);
+        let shared = runtime.shared();
+        for address in shared.store.busy().await? {
+            shared.wake(&address, None);
+        }
+        if let Some(peers) = shared.store.peers() {
+            let attending = peers.attend(Arc::new(AsReplica(shared.clone())));
+            shared.executor.spawn(shared.halted.clone().run_until_cancelled_owned(attending));
         }
         Ok(runtime)
     }
+}
+
+fn is_postgres(url: &str) -> bool {
+    url.starts_with("postgres://") || url.starts_with("postgresql://")
 }
 
 impl fmt::Debug for RuntimeBuilder {

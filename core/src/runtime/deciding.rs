@@ -32,6 +32,8 @@ impl IntoFuture for Deciding {
 
     fn into_future(self) -> Self::IntoFuture {
         let Self { chat, id, decision } = self;
-        Box::pin(async move { chat.command(|reply| Command::Decide(id, decision, reply)).await })
+        Box::pin(async move {
+            chat.command(|reply| Command::Decide(id.clone(), decision.clone(), reply)).await
+        })
     }
 }

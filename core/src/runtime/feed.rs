@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::conversation::Commit;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::ids::{Address, Seq};
 use crate::store::LogId;
 
@@ -30,6 +30,18 @@ impl Feeds {
             feed
         })
     }
+
+    pub(super) fn existing(&self, address: &Address) -> Option<Arc<Feed>> {
+        self.0.lock().get(address)?.upgrade()
+    }
+
+    /// The logs that a reader is waiting on.
+    pub(super) fn watched(&self) -> Vec<(Address, LogId)> {
+        // Collected first, because dropping the last handle to a feed takes the lock.
+        let feeds: Vec<_> = self.0.lock().values().filter_map(Weak::upgrade).collect();
+        let watched = feeds.iter().filter(|feed| feed.tail.receiver_count() > 0);
+        watched.filter_map(|feed| Some((feed.address.clone(), feed.head()?.0))).collect()
+    }
 }
 
 pub(super) struct Feed {
@@ -38,12 +50,21 @@ pub(super) struct Feed {
     feeds: Feeds,
 }
 
+/// Of the newest log that the address is known to have had.
 #[derive(Default)]
 struct Tail {
+    row: i64,
+    /// `None` until there is a log, and once it is deleted.
     head: Option<(LogId, Seq)>,
     /// Consecutive commits.
     recent: VecDeque<Arc<Commit>>,
     failure: Option<Error>,
+}
+
+impl Tail {
+    fn head_of(&self, log: LogId) -> Option<Seq> {
+        self.head.filter(|(current, _)| *current == log).map(|(_, head)| head)
+    }
 }
 
 impl Feed {
@@ -51,9 +72,23 @@ impl Feed {
         self.tail.borrow().head
     }
 
+    /// `None` once the log is deleted.
+    pub(super) fn head_of(&self, log: LogId) -> Option<Seq> {
+        self.tail.borrow().head_of(log)
+    }
+
     pub(super) fn publish(&self, log: LogId, head: Seq, commits: &[Arc<Commit>]) {
-        self.tail.send_modify(|tail| {
-            tail.head = Some((log, tail.head.map_or(head, |(_, known)| known.max(head))));
+        self.tail.send_if_modified(|tail| {
+            if log.row > tail.row {
+                *tail = Tail {
+                    row: log.row,
+                    head: Some((log, Seq::BEFORE_FIRST)),
+                    failure: tail.failure.take().filter(|_| tail.row == 0),
+                    ..Tail::default()
+                };
+            }
+            let Some(known) = tail.head_of(log) else { return false };
+            tail.head = Some((log, known.max(head)));
             for commit in commits {
                 if tail.recent.back().is_some_and(|last| last.seq.next() != commit.seq) {
                     tail.recent.clear();
@@ -62,14 +97,25 @@ impl Feed {
                 }
                 tail.recent.push_back(commit.clone());
             }
+            head > known
+        });
+    }
+
+    /// Tells readers that the log is deleted.
+    pub(super) fn end(&self, log: LogId) {
+        self.tail.send_modify(|tail| {
+            if log.row >= tail.row {
+                *tail = Tail { row: log.row, ..Tail::default() };
+            }
         });
     }
 
     /// The commits after `after`, if the tail starts early enough and has any.
-    pub(super) fn recent(&self, after: Seq) -> Option<Vec<Arc<Commit>>> {
-        let recent = &self.tail.borrow().recent;
-        let next = recent.iter().position(|commit| commit.seq == after.next())?;
-        Some(recent.range(next..).cloned().collect())
+    pub(super) fn recent(&self, log: LogId, after: Seq) -> Option<Vec<Arc<Commit>>> {
+        let tail = self.tail.borrow();
+        tail.head_of(log)?;
+        let next = tail.recent.iter().position(|commit| commit.seq == after.next())?;
+        Some(tail.recent.range(next..).cloned().collect())
     }
 
     /// Tells readers that no more will come.
@@ -77,15 +123,25 @@ impl Feed {
         self.tail.send_modify(|tail| tail.failure = Some(error));
     }
 
-    pub(super) async fn passes(&self, seq: Seq) -> Result<(), Error> {
-        let has_passed = |tail: &Tail| tail.head.is_some_and(|(_, head)| head > seq);
+    pub(super) async fn passes(&self, log: LogId, seq: Seq) -> Result<(), Error> {
         let mut changes = self.tail.subscribe();
-        let tail = changes.wait_for(|tail| has_passed(tail) || tail.failure.is_some()).await;
-        // The sender is `self.tail`, so it cannot be gone.
-        tail.ok()
-            .and_then(|tail| tail.failure.clone().filter(|_| !has_passed(&tail)))
-            .map_or(Ok(()), Err)
+        loop {
+            let outcome = match &*changes.borrow_and_update() {
+                tail if tail.head_of(log).is_none() => Some(Err(deleted())),
+                tail if tail.head_of(log) > Some(seq) => Some(Ok(())),
+                tail => tail.failure.clone().map(Err),
+            };
+            if let Some(outcome) = outcome {
+                return outcome;
+            }
+            // The sender is `self.tail`, so it cannot be gone.
+            let _ = changes.changed().await;
+        }
     }
+}
+
+pub(super) fn deleted() -> Error {
+    Error::public(ErrorKind::NotFound, "the conversation has been deleted")
 }
 
 impl Drop for Feed {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::command::{self, Command};
 use super::events::{Events, follow};
@@ -90,6 +91,13 @@ impl Conversation {
         self.command(Command::Abort).await
     }
 
+    /// Aborts the conversation's work, and removes it with its attachments and its subagents' logs.
+    /// Returns whether it existed. Readers get [`NotFound`](crate::ErrorKind::NotFound), and the
+    /// next message to this id starts a new conversation.
+    pub async fn delete(&self) -> Result<bool, Error> {
+        self.command(Command::Delete).await
+    }
+
     /// The tool calls that are waiting for a decision.
     pub async fn pending_approvals(&self) -> Result<Vec<Approval>, Error> {
         self.command(Command::ListApprovals).await
@@ -121,9 +129,9 @@ impl Conversation {
         }
     }
 
-    pub(super) async fn command<T>(
+    pub(super) async fn command<T: DeserializeOwned>(
         &self,
-        command: impl FnOnce(command::Reply<T>) -> Command,
+        command: impl Fn(command::Reply<T>) -> Command,
     ) -> Result<T, Error> {
         self.runtime.shared().check_open()?;
         self.runtime.shared().ask(&self.address, command).await

@@ -8,18 +8,18 @@ use super::driver;
 use super::shared::Shared;
 use crate::agent::Allowance;
 use crate::error::Error;
-use crate::ids::{Address, Receipt, Uid};
+use crate::ids::Receipt;
 use crate::json::Json;
 use crate::message::Message;
 use crate::render::{Delegation, Host};
+use crate::store::RootLease;
 use crate::view::Reply;
 
 /// What a conversation and all its children have in common.
 pub(super) struct Family {
     /// Weak, so that a dispatcher that an author keeps does not keep the runtime.
     pub(super) shared: Weak<Shared>,
-    pub(super) root: Address,
-    pub(super) root_uid: Uid,
+    pub(super) root: RootLease,
     pub(super) initial_data: Json,
     pub(super) allowance: Allowance,
 }
@@ -30,7 +30,7 @@ impl Host for Family {
             self.shared
                 .upgrade()
                 .ok_or_else(Error::shutting_down)?
-                .admit(&self.root, message.into())
+                .admit(&self.root.address, message.into())
                 .await
         })
     }

@@ -10,9 +10,11 @@ mod feed;
 mod handle;
 mod host;
 mod journal;
+mod listing;
 mod reader;
 mod registry;
 mod retry;
+mod routing;
 mod shared;
 
 use std::fmt;
@@ -25,6 +27,7 @@ pub(crate) use command::Condition;
 pub use deciding::Deciding;
 pub use events::Events;
 pub use handle::Conversation;
+pub use listing::{ConversationPage, ConversationSummary, Listing, PageToken};
 pub(crate) use reader::Reader;
 pub use retry::Retry;
 use shared::Shared;
@@ -56,14 +59,28 @@ impl Runtime {
         RuntimeBuilder::default()
     }
 
-    /// A handle to the conversation `id` of `agent`. The id is any text that is not blank, and the
-    /// conversation exists from its first message on.
+    /// A handle to the conversation `id` of `agent`. The id is any text that is not blank, up to 512
+    /// bytes, and the conversation exists from its first message on.
     pub fn conversation(&self, agent: Agent, id: impl Into<String>) -> Conversation {
         Conversation::new(self.clone(), Address { agent: agent.name, id: id.into().into() })
     }
 
+    /// Lists the conversations of `agent`.
+    ///
+    /// ```no_run
+    /// # async fn example(runtime: pothook::Runtime, agent: pothook::Agent) -> Result<(), pothook::Error> {
+    /// let first = runtime.conversations(agent.clone()).limit(20).await?;
+    /// if let Some(token) = first.next() {
+    ///     let second = runtime.conversations(agent).limit(20).after(token).await?;
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn conversations(&self, agent: Agent) -> Listing {
+        Listing::new(self.clone(), agent.name)
+    }
+
     /// Refuses new messages, lets the tools, hooks and model calls under way finish, and closes the
-    /// database. The next runtime on that database goes on from there.
+    /// database. Another replica, or the next runtime, goes on from there.
     ///
     /// What is still running after the [grace period](RuntimeBuilder::shutdown_grace) is cancelled,
     /// and recovered as after a crash. Readers that are still waiting get an error.
@@ -74,6 +91,10 @@ impl Runtime {
         let _ = tokio::time::timeout(shared.settings.shutdown_grace, shared.tasks.wait()).await;
         shared.halted.cancel();
         shared.tasks.wait().await;
+        if let Some(peers) = shared.store.peers() {
+            // If the database is away, the lease runs out instead.
+            let _ = peers.resign().await;
+        }
         let _ = tokio::task::spawn_blocking(move || shared.store.close()).await;
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Runtime;
-use super::feed::Feed;
+use super::feed::{Feed, deleted};
 use crate::conversation::Commit;
 use crate::error::Error;
 use crate::ids::{Address, Seq, SubmissionId, Uid};
@@ -16,18 +16,24 @@ pub(crate) struct Reader {
     runtime: Runtime,
     feed: Arc<Feed>,
     log: LogId,
+    first_head: Seq,
 }
 
 impl Reader {
     /// `None` if the conversation has never had a message.
     pub(crate) async fn open(runtime: &Runtime, address: &Address) -> Result<Option<Self>, Error> {
-        let feed = runtime.shared().feeds.get(address);
-        if feed.head().is_none()
-            && let Some((log, head)) = runtime.shared().store.find(address).await?
-        {
-            feed.publish(log, head, &[]);
+        let (feed, store) = (runtime.shared().feeds.get(address), &runtime.shared().store);
+        // News from other replicas takes a moment, and a caller must see what it has just sent.
+        if feed.head().is_none() || store.peers().is_some() {
+            let Some(found) = store.find(address).await? else { return Ok(None) };
+            feed.publish(found.log, found.head, &[]);
         }
-        Ok(feed.head().map(|(log, _)| Self { runtime: runtime.clone(), feed, log }))
+        Ok(feed.head().map(|(log, first_head)| Self {
+            runtime: runtime.clone(),
+            feed,
+            log,
+            first_head,
+        }))
     }
 
     pub(crate) fn uid(&self) -> Uid {
@@ -35,23 +41,21 @@ impl Reader {
     }
 
     pub(crate) fn head(&self) -> Seq {
-        self.feed.head().map_or(Seq::BEFORE_FIRST, |(_, head)| head)
+        self.feed.head_of(self.log).unwrap_or(self.first_head)
     }
 
     /// At most `limit` of the commits after `after`.
     pub(crate) async fn page(&self, after: Seq, limit: usize) -> Result<Vec<Arc<Commit>>, Error> {
-        if after >= self.head() {
+        if after >= self.feed.head_of(self.log).ok_or_else(deleted)? {
             return Ok(Vec::new());
         }
-        if let Some(mut recent) = self.feed.recent(after) {
+        if let Some(mut recent) = self.feed.recent(self.log, after) {
             recent.truncate(limit);
             return Ok(recent);
         }
         let commits = self.runtime.shared().store.read(self.log, after, limit).await?;
         // The writer may not have told the feed yet, and an offset must never be past the head.
-        if let Some(last) = commits.last().filter(|last| last.seq > self.head()) {
-            self.feed.publish(self.log, last.seq, &[]);
-        }
+        self.feed.publish(self.log, commits.last().ok_or_else(deleted)?.seq, &[]);
         Ok(commits.into_iter().map(Arc::new).collect())
     }
 
@@ -72,7 +76,7 @@ impl Reader {
     pub(crate) async fn passes(&self, seq: Seq) -> Result<(), Error> {
         tokio::select! {
             biased;
-            passed = self.feed.passes(seq) => passed,
+            passed = self.feed.passes(self.log, seq) => passed,
             () = self.runtime.shared().halted.cancelled() => Err(Error::shutting_down()),
         }
     }

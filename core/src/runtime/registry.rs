@@ -48,6 +48,12 @@ impl Registry {
         seat
     }
 
+    pub(super) fn tell_all(&self, command: impl Fn() -> Command) {
+        for mailbox in self.0.lock().active.values() {
+            let _ = mailbox.send(command());
+        }
+    }
+
     /// Gives up the seat, unless a command has come. The one lock makes sure that none is stranded.
     pub(super) fn leave(&self, address: &Address, mut seat: Seat) -> Result<(), Seat> {
         let mut inner = self.0.lock();

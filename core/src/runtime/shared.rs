@@ -5,18 +5,17 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::cache_watch::CacheWatch;
-use super::command::{Admission, Command, Reply};
+
+use super::Retry;
 use super::feed::Feeds;
 use super::registry::Registry;
-use super::{Retry, driver};
 use crate::agent::Agent;
 use crate::error::{Error, ErrorKind};
-use crate::ids::{Address, Receipt};
+
 use crate::provider::Providers;
 use crate::render::Contexts;
 use crate::store::Store;
@@ -69,37 +68,5 @@ impl Shared {
     /// For callers from outside. A running tool or hook may still dispatch during a shutdown.
     pub(super) fn check_open(&self) -> Result<(), Error> {
         if self.stopping.is_cancelled() { Err(Error::shutting_down()) } else { Ok(()) }
-    }
-
-    pub(super) async fn admit(
-        self: &Arc<Self>,
-        address: &Address,
-        admission: Admission,
-    ) -> Result<Receipt, Error> {
-        self.agent(&address.agent)?;
-        if address.id.trim().is_empty() {
-            return Err(Error::invalid("a conversation's id cannot be blank"));
-        }
-        admission.message.check()?;
-        self.ask(address, |reply| Command::Admit(Box::new(admission), reply)).await
-    }
-
-    pub(super) async fn ask<T>(
-        self: &Arc<Self>,
-        address: &Address,
-        command: impl FnOnce(Reply<T>) -> Command,
-    ) -> Result<T, Error> {
-        let (reply, answer) = oneshot::channel();
-        self.wake(address, Some(command(reply)));
-        answer.await.unwrap_or_else(|_| Err(Error::shutting_down()))
-    }
-
-    /// Makes sure that the conversation has a task, and hands it the command.
-    pub(super) fn wake(self: &Arc<Self>, address: &Address, command: Option<Command>) {
-        if !self.halted.is_cancelled()
-            && let Some(seat) = self.registry.deliver(address, command)
-        {
-            self.tasks.spawn_on(driver::run(self.clone(), address.clone(), seat), &self.executor);
-        }
     }
 }

@@ -5,6 +5,7 @@ use axum::http::request::Parts;
 
 use super::problem::Problem;
 use super::{AccessRequest, Action, AgentRouter, Grant};
+use crate::ids::Address;
 use crate::runtime::{Conversation, Reader};
 
 pub(super) struct Granted {
@@ -19,15 +20,7 @@ impl AgentRouter {
         action: Action,
     ) -> Result<Granted, Problem> {
         let id = path_parameter(parts, "pothook_conversation").await?;
-        if id.len() > self.limits.id_bytes {
-            return Err(Problem::invalid(format!(
-                "a conversation's id may have {} bytes at most",
-                self.limits.id_bytes
-            )));
-        }
-        if id.trim().is_empty() {
-            return Err(Problem::invalid("a conversation's id cannot be blank"));
-        }
+        Address::check_id(&id)?;
         let grant = match &self.access.0 {
             Some(decide) => {
                 decide(AccessRequest { parts: parts.clone(), conversation_id: id.clone(), action })

@@ -9,12 +9,11 @@ use crate::json::MAX_DEPTH;
 pub struct Limits {
     pub(super) body_bytes: usize,
     pub(super) json_depth: usize,
-    pub(super) id_bytes: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { body_bytes: 16 << 20, json_depth: 32, id_bytes: 512 }
+        Self { body_bytes: 16 << 20, json_depth: 32 }
     }
 }
 
@@ -32,10 +31,5 @@ impl Limits {
     /// Sets how deeply a body's JSON may nest, by default 32 levels and at most 100.
     pub fn max_json_depth(self, levels: usize) -> Self {
         Self { json_depth: levels.min(MAX_DEPTH), ..self }
-    }
-
-    /// Sets the length of a conversation's id in UTF-8, by default 512 bytes.
-    pub fn max_id_bytes(self, id_bytes: usize) -> Self {
-        Self { id_bytes, ..self }
     }
 }

@@ -87,14 +87,15 @@ impl From<Error> for Problem {
                 plain(StatusCode::SERVICE_UNAVAILABLE, "runtime_unavailable")
                     .header(RETRY_AFTER, "1")
             }
-            ErrorKind::DatabaseFull | ErrorKind::DatabaseLocked | ErrorKind::Database => {
-                Self::logged(
-                    StatusCode::SERVICE_UNAVAILABLE,
-                    "conversation_stream_store_failure",
-                    &error,
-                )
-                .header(RETRY_AFTER, "1")
-            }
+            ErrorKind::DatabaseFull
+            | ErrorKind::DatabaseLocked
+            | ErrorKind::DatabaseUnavailable
+            | ErrorKind::Database => Self::logged(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "conversation_stream_store_failure",
+                &error,
+            )
+            .header(RETRY_AFTER, "1"),
             _ => Self::logged(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", &error),
         }
     }

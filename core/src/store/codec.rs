@@ -1,5 +1,7 @@
 //! A commit as a row.
 
+use std::sync::Arc;
+
 use crate::conversation::Commit;
 use crate::error::{Error, ErrorKind};
 use crate::ids::Seq;
@@ -17,11 +19,14 @@ pub(super) struct Row {
     pub(super) records: String,
 }
 
-pub(super) fn encode(commit: &Commit) -> Result<Row, Error> {
-    let records = serde_json::to_string(&commit.records).map_err(|error| {
-        Error::new(ErrorKind::Database, format!("a record cannot be written as JSON: {error}"))
-    })?;
-    Ok(Row { seq: commit.seq, at: commit.at, format: FORMAT, records })
+pub(super) fn encode(commits: &[Arc<Commit>]) -> Result<Vec<Row>, Error> {
+    let encode_one = |commit: &Arc<Commit>| {
+        let records = serde_json::to_string(&commit.records).map_err(|error| {
+            Error::new(ErrorKind::Database, format!("a record cannot be written as JSON: {error}"))
+        })?;
+        Ok(Row { seq: commit.seq, at: commit.at, format: FORMAT, records })
+    };
+    commits.iter().map(encode_one).collect()
 }
 
 /// Reads the rows that follow `after`, which must leave no gap.

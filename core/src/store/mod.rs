@@ -1,52 +1,80 @@
 //! Where logs are kept.
 
+mod append;
 mod codec;
+#[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "only PostgreSQL has peers"))]
+mod peers;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod sqlite;
-
-use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
+pub(crate) use append::{Append, Fence, RootLease, Work};
+pub(crate) use peers::{Answer, Notice, Parcel, Peers, Replica, RequestId};
+#[cfg(feature = "postgres")]
+pub(crate) use postgres::{Postgres, PostgresSettings};
 pub(crate) use sqlite::Sqlite;
 
 use crate::conversation::Commit;
 use crate::error::Error;
 use crate::ids::{Address, Seq, Uid};
+use crate::time::Timestamp;
 
 /// So that a reader's page stays small, however large the messages are.
 const PAGE_BYTES: usize = 1 << 20;
 
 pub(crate) type Pending<T> = BoxFuture<'static, Result<T, Error>>;
 
-/// A stored conversation's identity.
+/// A stored conversation's identity. A row's number is never used again, and later ones are higher.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct LogId {
     pub(crate) row: i64,
     pub(crate) uid: Uid,
 }
 
-pub(crate) enum Target {
-    New(Address, Uid),
-    Existing(LogId),
+#[derive(Clone, Copy)]
+pub(crate) struct Found {
+    pub(crate) log: LogId,
+    pub(crate) head: Seq,
+    pub(crate) fence: Fence,
+    pub(crate) owner: Owner,
 }
 
-pub(crate) struct Append {
-    pub(crate) target: Target,
-    pub(crate) commits: Vec<Arc<Commit>>,
-    /// Whether the conversation now has unsettled work, if that has changed.
-    pub(crate) becomes_busy: Option<bool>,
+/// Who holds the lease on a conversation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "a file has one owner"))]
+pub(crate) enum Owner {
+    Nobody,
+    ThisReplica,
+    AnotherReplica,
+}
+
+/// The fold after a commit, as a cache: a log never depends on one.
+pub(crate) struct Checkpoint {
+    pub(crate) seq: Seq,
+    pub(crate) fold: Vec<u8>,
+}
+
+pub(crate) struct Listed {
+    pub(crate) row: i64,
+    pub(crate) id: String,
+    pub(crate) is_busy: bool,
+    pub(crate) created_at: Timestamp,
+    pub(crate) updated_at: Timestamp,
 }
 
 pub(crate) trait Store: Send + Sync {
-    /// The conversation at `address`, and its last commit.
-    fn find(&self, address: &Address) -> Pending<Option<(LogId, Seq)>>;
+    fn find(&self, address: &Address) -> Pending<Option<Found>>;
 
-    /// Resolves once all the commits are durable. None is stored without the others.
+    /// Resolves once all of it is durable. No part is stored without the others.
     fn append(&self, append: Append) -> Pending<LogId>;
 
     /// The commits after `after`, without their files: up to `limit`, or about `PAGE_BYTES`.
     fn read(&self, log: LogId, after: Seq, limit: usize) -> Pending<Vec<Commit>>;
+
+    fn checkpoint(&self, log: LogId) -> Pending<Option<Checkpoint>>;
 
     /// The attachments of the message that `commit` admitted.
     fn files(&self, log: LogId, commit: Seq) -> Pending<Vec<Bytes>>;
@@ -54,9 +82,24 @@ pub(crate) trait Store: Send + Sync {
     /// The commit that admitted a message with this idempotency key.
     fn admitted_with_key(&self, log: LogId, key: &str) -> Pending<Option<Seq>>;
 
-    /// The conversations with unsettled work.
+    /// An agent's conversations with a row below `before`, newest first.
+    fn list(&self, agent: &str, before: i64, limit: usize) -> Pending<Vec<Listed>>;
+
+    /// Removes a conversation with all that belongs to it, its children too.
+    fn delete(&self, address: &Address, log: LogId, fence: Fence) -> Pending<()>;
+
+    /// The conversations with unsettled work that are this runtime's to run.
     fn busy(&self) -> Pending<Vec<Address>>;
+
+    /// `None` where no other runtime can use the database, so what is in memory is never stale.
+    fn peers(&self) -> Option<&dyn Peers> {
+        None
+    }
 
     /// Finishes the writes under way, and lets go of the database.
     fn close(&self);
+}
+
+fn integer(number: impl TryInto<i64>) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
 }

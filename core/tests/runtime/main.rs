@@ -3,6 +3,7 @@
 mod approvals;
 mod budgets;
 mod compaction;
+mod contract;
 mod crash_property;
 mod event_hooks;
 mod fixture;
@@ -14,6 +15,7 @@ mod local_model;
 mod mcp;
 mod messages;
 mod model_faults;
+mod postgres;
 mod protocol;
 mod recovery;
 mod render_rules;

@@ -113,7 +113,7 @@ async fn signals_are_refused_unless_turned_on() -> Outcome {
 async fn input_past_a_limit_gets_a_4xx_that_states_it() -> Outcome {
     let bench = Bench::new();
     let runtime = bench.builder().agent(plain()).max_queued_messages(2).start().await?;
-    let limits = Limits::new().max_body_bytes(2000).max_json_depth(4).max_id_bytes(8);
+    let limits = Limits::new().max_body_bytes(2000).max_json_depth(4);
     let client =
         Client::of(AgentRouter::new(&runtime, plain(), Access::open_to_all()).limits(limits));
     let endless = axum::body::Body::from_stream(futures_util::stream::repeat_with(|| {
@@ -132,7 +132,7 @@ async fn input_past_a_limit_gets_a_4xx_that_states_it() -> Outcome {
             400,
             "recursion limit",
         ),
-        (client.at("123456789").send("x").await, 400, "8 bytes"),
+        (client.at(&"i".repeat(513)).send("x").await, 400, "512 bytes"),
     ];
     for (answer, status, limit) in refusals {
         assert_eq!(answer.status, status);

@@ -13,6 +13,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::postgres::Scratch;
+
 pub type Outcome = Result<(), Failure>;
 
 /// The world outside the runtime: it notes each effect, and can keep one waiting.
@@ -47,10 +49,11 @@ pub async fn effect(cx: &CallContext, label: &str) -> Result<String, Failure> {
     Ok(label.to_uppercase())
 }
 
-/// A scripted model, a world and a database file, which outlive the runtimes started on them.
+/// A scripted model, a world and a database, which outlive the runtimes started on them.
 pub struct Bench {
     pub model: ScriptedModel,
     pub world: World,
+    pub postgres: Option<Scratch>,
     dir: tempfile::TempDir,
 }
 
@@ -59,8 +62,13 @@ impl Bench {
         Self {
             model: ScriptedModel::new("test"),
             world: World::default(),
+            postgres: None,
             dir: tempfile::tempdir().unwrap(),
         }
+    }
+
+    pub async fn on_postgres() -> Self {
+        Self { postgres: Some(Scratch::create().await), ..Self::new() }
     }
 
     pub fn path(&self) -> PathBuf {
@@ -73,7 +81,10 @@ impl Bench {
             .provider(self.model.provider())
             .context(self.world.clone())
             .retry(retry)
-            .database(self.path())
+            .lease(Duration::from_secs(1))
+            .database(
+                self.postgres.as_ref().map_or_else(|| self.path(), |scratch| scratch.url().into()),
+            )
     }
 
     /// The only handle to a new runtime, so dropping it is a crash.

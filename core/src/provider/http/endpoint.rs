@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
-use reqwest::{Client, Url, redirect};
+use reqwest::{Client, Url};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::protocol::Wire;
@@ -13,7 +13,7 @@ use super::vendors::{Dialect, PLAIN, Vendor};
 use super::wire::Prepared;
 use super::{chat, exchange, gemini, messages, responses};
 use crate::credentials::{Resolver, secret_header};
-use crate::error::with_causes;
+
 use crate::provider::{ModelInfo, Output, Provider, ProviderError, Request, StopReason, catalog};
 
 const MAX_ERROR_CHARS: usize = 1000;
@@ -151,17 +151,10 @@ impl Endpoint {
     }
 
     fn client(&self) -> Result<&Client, ProviderError> {
-        // A redirect could carry a key in a custom header to another host.
-        let build = || {
-            let builder = Client::builder()
-                .redirect(redirect::Policy::none())
-                .connect_timeout(Duration::from_secs(30));
-            builder
-                .user_agent(concat!("pothook/", env!("CARGO_PKG_VERSION")))
-                .build()
-                .map_err(|error| with_causes(&error))
-        };
-        self.client.get_or_init(build).as_ref().map_err(ProviderError::misconfigured)
+        self.client
+            .get_or_init(crate::http_client::build)
+            .as_ref()
+            .map_err(ProviderError::misconfigured)
     }
 
     fn needs(&self, variables: &str) -> ProviderError {

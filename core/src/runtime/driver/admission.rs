@@ -1,11 +1,13 @@
-//! Takes messages and aborts.
+//! Takes messages, aborts and other commands.
+
+use futures_util::future::BoxFuture;
 
 use super::{Driver, Halt};
 use crate::conversation::Record;
 use crate::error::{Error, ErrorKind};
 use crate::ids::{Receipt, Seq};
 use crate::message::Message;
-use crate::runtime::command::{Admission, Command, Condition};
+use crate::runtime::command::{Admission, Command, Condition, Reply};
 
 impl Driver<'_> {
     /// Only those that wait now, so that a flood of them cannot hold up the work.
@@ -24,6 +26,7 @@ impl Driver<'_> {
                 return Err(Halt::Abort(reply));
             }
             Command::Abort(reply) => self.journal.reply_when_stored(reply, Ok(false)),
+            Command::Delete(reply) => return Err(Halt::Delete(reply)),
             Command::ListApprovals(reply) => {
                 self.journal.reply_when_stored(reply, Ok(self.pending_approvals()))
             }
@@ -32,19 +35,48 @@ impl Driver<'_> {
                 self.journal.reply_when_stored(reply, answer);
             }
             Command::Admit(admission, reply) => {
-                let answer = self.admit(*admission).await;
+                let answer = self.admit(&admission).await;
                 self.journal.reply_when_stored(reply, answer);
             }
+            Command::CollectRequests => self.collect_requests().await?,
+            Command::CheckTenure => self.journal.check_tenure().await.map_err(Halt::Store)?,
         }
         Ok(())
     }
 
+    /// They are read after the log, so one that another replica has obeyed is either answered by
+    /// now, or makes our next write fail.
+    fn collect_requests(&mut self) -> BoxFuture<'_, Result<(), Halt>> {
+        Box::pin(async move {
+            let Some(peers) = self.shared.store.peers() else { return Ok(()) };
+            let requests = peers.requests(self.address, self.journal.answered_requests());
+            let requests = requests.await.map_err(Halt::Store)?;
+            if requests.len() > 1 {
+                // There may be more, and an abort among these would leave the rest.
+                self.shared.wake(self.address, Some(Command::CollectRequests));
+            }
+            for (request, parcel) in requests {
+                match Command::unpack(request, &parcel) {
+                    Ok(command) => self.obey(command).await?,
+                    Err(error) => {
+                        let text = format!(
+                            "the replica that runs the conversation cannot read the request: {error}"
+                        );
+                        let error = Error::new(ErrorKind::DatabaseTooNew, text);
+                        self.journal.reply_when_stored::<()>(Reply::Elsewhere(request), Err(error));
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
     async fn admit(
         &mut self,
-        Admission { message, initial_data, condition }: Admission,
+        Admission { message, initial_data, condition }: &Admission,
     ) -> Result<Receipt, Error> {
         let exists = self.journal.exists();
-        if matches!(&condition, Condition::MustContinue(uid) if !exists || *uid != self.journal.uid().to_string())
+        if matches!(condition, Condition::MustContinue(uid) if !exists || *uid != self.journal.uid().to_string())
         {
             return Err(Error::public(
                 ErrorKind::NotFound,
@@ -52,7 +84,7 @@ impl Driver<'_> {
             ));
         }
         // Before the other checks, so that a retry of a send that succeeded never fails.
-        if let Some(earlier) = self.earlier_copy(&message).await? {
+        if let Some(earlier) = self.earlier_copy(message).await? {
             return Ok(Receipt { submission_id: self.submission_id(earlier), deduplicated: true });
         }
         if exists && matches!(condition, Condition::MustCreate) {
@@ -80,13 +112,13 @@ impl Driver<'_> {
         let creating_with = if exists {
             None
         } else {
-            let data = initial_data.map_err(|problem| {
+            let data = initial_data.clone().map_err(|problem| {
                 Error::invalid(format!("the initial data cannot be stored: {problem}"))
             })?;
             self.shared.agent(&self.address.agent)?.check_initial_data(&data)?;
             Some(data)
         };
-        let submission = self.journal.admit(message, creating_with);
+        let submission = self.journal.admit(message.clone(), creating_with);
         if self.journal.fold().awaits_approval() {
             self.journal.stage(Record::StillAwaiting);
         }

@@ -6,15 +6,17 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 
-use super::{Driver, delays_after_store_errors, is_lasting};
+use super::Driver;
+use super::task::{delays_after_store_errors, is_lasting};
 use crate::agent::{Agent, Allowance};
-use crate::conversation::Record;
+use crate::conversation::{Commit, Record};
 use crate::error::Error;
 use crate::ids::{Address, Seq, SubmissionId};
 use crate::message::Message;
 use crate::render::{Delegation, Effect, Lineage, Scope};
+use crate::runtime::command::Command;
 use crate::runtime::host::Family;
-use crate::runtime::journal::Journal;
+use crate::runtime::journal::{Journal, Role};
 use crate::runtime::shared::Shared;
 use crate::usage::Usage;
 use crate::view::Reply;
@@ -59,7 +61,12 @@ pub(in crate::runtime) async fn run_child(
     loop {
         match child.drive(&shared, &agent, &message).await {
             Err(error) if !is_lasting(&error) => {
-                tracing::error!(child = child.key, %error, "cannot go on with a subagent or prompt");
+                if error.rivalry().is_some() {
+                    // The root then finds that it is gone, and drops this call.
+                    shared.wake(&child.family.root.address, Some(Command::CheckTenure));
+                } else {
+                    tracing::error!(child = child.key, %error, "cannot go on with a subagent or prompt");
+                }
                 tokio::time::sleep(delays.next().unwrap_or_default()).await;
             }
             outcome => return outcome?,
@@ -76,11 +83,12 @@ impl Child {
         task: &Message,
     ) -> Result<Result<Reply, Error>, Error> {
         let address = Address {
-            agent: format!("child of {}", self.family.root_uid).into(),
+            agent: Address::agent_of_children(self.family.root.uid).into(),
             id: self.key.as_str().into(),
         };
-        let mut journal =
-            Journal::load(shared.store.clone(), shared.feeds.get(&address)).await?.of_a_child();
+        let mut journal = Journal::empty(shared.store.clone(), shared.feeds.get(&address));
+        journal.catch_up().await?;
+        journal.take_role(Role::Child(self.family.root.clone()));
         let is_resumed = journal.fold().is_busy();
         if !journal.exists() {
             if let Err(spent) = self.parent.children.may_start() {
@@ -99,16 +107,17 @@ impl Child {
             return self.parent.children.pause().await;
         }
 
-        let commits = journal.stored_commits().await?;
         let mut reply = Reply::builder(SubmissionId { uid: journal.uid(), seq: TASK }, TASK);
-        for commit in &commits {
+        let mut error = None;
+        let read = |commit: &Commit| {
             reply.apply(commit);
-        }
+            if let Some(Record::Settled { outcome, .. }) = commit.records.last() {
+                error = outcome.error();
+            }
+        };
+        journal.replay(read).await?;
         let reply = reply.finish();
         self.clone().report(reply.usage());
-        let error = commits.iter().flat_map(|commit| &commit.records).find_map(|record| {
-            if let Record::Settled { outcome, .. } = record { outcome.error() } else { None }
-        });
         Ok(error.map_or(Ok(reply), Err))
     }
 }

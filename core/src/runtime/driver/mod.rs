@@ -1,4 +1,4 @@
-//! The task that runs one conversation: ask the fold for the next step, do it, record the result.
+//! The loop that runs one conversation: ask the fold for the next step, do it, record the result.
 
 mod admission;
 mod approvals;
@@ -8,132 +8,28 @@ mod hooks;
 mod model_call;
 mod rendering;
 mod supervision;
+mod task;
 mod tools;
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
 
-use backon::{BackoffBuilder, ExponentialBuilder};
-use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio::task::JoinError;
 
 use child::Child;
 pub(super) use child::run_child;
 use rendering::Outfit;
+pub(super) use task::run;
 
 use super::command::{Command, Reply};
-use super::journal::Journal;
-use super::registry::Seat;
+use super::journal::{Journal, Role};
 use super::shared::Shared;
 use crate::agent::{Agent, Allowance};
 use crate::conversation::{Outcome, Record, Response, Step, next_step};
-use crate::error::{Error, ErrorKind, panic_text};
+use crate::error::{Error, ErrorKind};
 use crate::ids::{Address, Seq, SubmissionId};
-
 use crate::render::Render;
 use crate::time::Timestamp;
-
-/// Runs the conversation until it has nothing to do, or the runtime stops.
-pub(super) async fn run(shared: Arc<Shared>, address: Address, mut seat: Seat) {
-    let mut delays = delays_after_store_errors();
-    // Woken without a command, it was found busy at start-up.
-    let mut debt = if seat.mailbox.is_empty() { Debt::AfterCrash } else { Debt::None };
-    while !shared.halted.is_cancelled() {
-        let outcome =
-            AssertUnwindSafe(drive(&shared, &address, &mut seat, &mut debt)).catch_unwind().await;
-        let outcome = outcome.unwrap_or_else(|payload| {
-            debt = Debt::AfterCrash;
-            Err(Error::new(
-                ErrorKind::Render,
-                format!("the conversation's task panicked: {}", panic_text(&*payload)),
-            ))
-        });
-        if let Err(error) = outcome {
-            seat.journal = None;
-            if error.kind() != ErrorKind::ShuttingDown {
-                tracing::error!(%address, %error, "cannot go on with a conversation");
-            }
-            let feed = shared.feeds.get(&address);
-            let pause = if debt == Debt::None {
-                Duration::ZERO
-            } else if is_lasting(&error) {
-                // Staying keeps the feed, and with it the error for those who wait for the work.
-                feed.fail(error.clone());
-                Duration::MAX
-            } else {
-                delays.next().unwrap_or_default()
-            };
-            shared.stopping.run_until_cancelled(refuse_for(pause, &mut seat.mailbox, &error)).await;
-            if debt != Debt::None && !shared.stopping.is_cancelled() {
-                continue;
-            }
-        }
-        match shared.registry.leave(&address, seat) {
-            Err(kept) if !shared.stopping.is_cancelled() => seat = kept,
-            _ => return,
-        }
-    }
-}
-
-fn delays_after_store_errors() -> impl Iterator<Item = Duration> {
-    ExponentialBuilder::new()
-        .with_min_delay(Duration::from_millis(50))
-        .with_max_delay(Duration::from_secs(10))
-        .without_max_times()
-        .build()
-}
-
-fn is_lasting(store_error: &Error) -> bool {
-    matches!(store_error.kind(), ErrorKind::DatabaseCorrupt | ErrorKind::DatabaseTooNew)
-}
-
-/// Whether the store holds work that this task has yet to finish, and why.
-#[derive(Clone, Copy, PartialEq)]
-enum Debt {
-    None,
-    AfterCrash,
-    /// Not the submission's fault, so it costs no attempt.
-    AfterStoreError,
-}
-
-async fn refuse_for(
-    pause: Duration,
-    mailbox: &mut mpsc::UnboundedReceiver<Command>,
-    error: &Error,
-) {
-    let refuse_all = async {
-        while let Some(command) = mailbox.recv().await {
-            command.refuse(error.clone());
-        }
-    };
-    let _ = tokio::time::timeout(pause, refuse_all).await;
-}
-
-/// An error is one of the store, after which the log is loaded again as after a crash.
-async fn drive(
-    shared: &Arc<Shared>,
-    address: &Address,
-    seat: &mut Seat,
-    debt: &mut Debt,
-) -> Result<(), Error> {
-    let journal = match &mut seat.journal {
-        Some(journal) => journal,
-        empty => empty.insert(Box::new(
-            Journal::load(shared.store.clone(), shared.feeds.get(address)).await?,
-        )),
-    };
-    let agent = shared.agents.get(&address.agent);
-    let is_resumed = journal.fold().has_work() && agent.is_some();
-    if is_resumed && *debt == Debt::AfterStoreError {
-        journal.stage(Record::Paused);
-    }
-    let mut driver = Driver::new(shared, address, agent, journal, &mut seat.mailbox);
-    let outcome = driver.work(is_resumed).await;
-    *debt = if driver.journal.is_stored_as_busy() { Debt::AfterStoreError } else { Debt::None };
-    outcome
-}
 
 struct Driver<'a> {
     shared: &'a Arc<Shared>,
@@ -153,6 +49,7 @@ struct Driver<'a> {
 enum Halt {
     Fail(Error),
     Abort(Reply<bool>),
+    Delete(Reply<bool>),
     /// The runtime is stopping, and no step is under way.
     Pause,
     /// The runtime has stopped waiting for the step.
@@ -202,12 +99,23 @@ impl<'a> Driver<'a> {
                 Ok(()) => {}
                 Err(Halt::Fail(error)) => self.settle(&Outcome::Failed(error)),
                 Err(Halt::Abort(reply)) => {
-                    while self.journal.fold().is_busy() {
-                        self.settle(&Outcome::Aborted);
-                    }
+                    self.abort_all();
                     self.journal.reply_when_stored(reply, Ok(true));
                 }
+                Err(Halt::Delete(reply)) => {
+                    self.abort_all();
+                    match self.journal.delete().await {
+                        Ok(existed) => self.journal.reply_when_stored(reply, Ok(existed)),
+                        Err(error) => {
+                            reply.refuse(error.clone());
+                            return Err(error);
+                        }
+                    }
+                }
                 Err(Halt::Pause) => {
+                    if self.child.is_none() {
+                        self.journal.take_role(Role::HandsOver);
+                    }
                     self.journal.stage(Record::Paused);
                     return self.journal.flush().await;
                 }
@@ -222,6 +130,11 @@ impl<'a> Driver<'a> {
 
     async fn step(&mut self) -> Result<(), Halt> {
         self.obey_waiting_commands().await?;
+        if self.agent.is_none() && self.shared.store.peers().is_some() {
+            // Some other replica may have the agent, and knows its limits.
+            self.flush().await?;
+            return Err(Halt::Quit);
+        }
         match next_step(self.journal.fold(), self.allowance(), Timestamp::now()) {
             Step::Rest => Ok(()),
             Step::Fail(error) => Err(Halt::Fail(error)),
@@ -238,6 +151,12 @@ impl<'a> Driver<'a> {
             Step::RunTools => self.run_tools().await,
             Step::RunFinishHooks => self.run_finish_hooks().await,
             Step::Complete => self.complete(),
+        }
+    }
+
+    fn abort_all(&mut self) {
+        while self.journal.fold().is_busy() {
+            self.settle(&Outcome::Aborted);
         }
     }
 

@@ -32,7 +32,7 @@ impl Driver<'_> {
             .map_err(Halt::Fail)?;
         let (fold, family) = (self.journal.fold(), self.family());
         let environment = Environment {
-            conversation_id: family.root.id.clone(),
+            conversation_id: family.root.address.id.clone(),
             initial_data: fold.initial_data.clone(),
             delivery,
             contexts: self.shared.contexts.clone(),
@@ -117,8 +117,7 @@ impl Driver<'_> {
     fn family(&self) -> Arc<Family> {
         let of_the_root = || Family {
             shared: Arc::downgrade(self.shared),
-            root: self.address.clone(),
-            root_uid: self.journal.uid(),
+            root: self.journal.lease(),
             initial_data: self.journal.fold().initial_data.clone(),
             allowance: self.allowance(),
         };

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use bytes::Bytes;
 
-use super::{Append, LogId, Pending, Store, codec};
+use super::{Append, Checkpoint, Fence, Found, Listed, LogId, Pending, Store, codec};
 use crate::conversation::Commit;
 use crate::error::{Error, ErrorKind};
 use crate::ids::{Address, Seq};
@@ -26,34 +26,47 @@ impl Sqlite {
 }
 
 impl Store for Sqlite {
-    fn find(&self, address: &Address) -> Pending<Option<(LogId, Seq)>> {
+    fn find(&self, address: &Address) -> Pending<Option<Found>> {
         let address = address.clone();
-        self.0.read(move |db| queries::find(db, &address))
+        self.0.run(move |db| queries::find(db, &address))
     }
 
     fn append(&self, append: Append) -> Pending<LogId> {
-        match append.commits.iter().map(|commit| codec::encode(commit)).collect() {
+        match codec::encode(&append.commits) {
             Ok(rows) => self.0.write(append, rows),
             Err(error) => Box::pin(std::future::ready(Err(error))),
         }
     }
 
     fn read(&self, log: LogId, after: Seq, limit: usize) -> Pending<Vec<Commit>> {
-        let rows = self.0.read(move |db| queries::commits(db, log, after, limit));
+        let rows = self.0.run(move |db| queries::commits(db, log, after, limit));
         Box::pin(async move { codec::decode(after, rows.await?) })
     }
 
     fn files(&self, log: LogId, commit: Seq) -> Pending<Vec<Bytes>> {
-        self.0.read(move |db| queries::files(db, log, commit))
+        self.0.run(move |db| queries::files(db, log, commit))
     }
 
     fn admitted_with_key(&self, log: LogId, key: &str) -> Pending<Option<Seq>> {
         let key = key.to_owned();
-        self.0.read(move |db| queries::admitted_with_key(db, log, &key))
+        self.0.run(move |db| queries::admitted_with_key(db, log, &key))
+    }
+
+    fn checkpoint(&self, log: LogId) -> Pending<Option<Checkpoint>> {
+        self.0.run(move |db| queries::checkpoint(db, log))
+    }
+
+    fn list(&self, agent: &str, before: i64, limit: usize) -> Pending<Vec<Listed>> {
+        let agent = agent.to_owned();
+        self.0.run(move |db| queries::list(db, &agent, before, limit))
+    }
+
+    fn delete(&self, _: &Address, log: LogId, _: Fence) -> Pending<()> {
+        self.0.run(move |db| queries::delete(db, log))
     }
 
     fn busy(&self) -> Pending<Vec<Address>> {
-        self.0.read(queries::busy)
+        self.0.run(queries::busy)
     }
 
     fn close(&self) {

@@ -22,6 +22,7 @@ const TABLES: &str = "
         UNIQUE (agent, id)
     );
     CREATE INDEX busy_conversations ON conversations (row) WHERE busy;
+    CREATE INDEX conversations_in_order ON conversations (agent);
     CREATE TABLE commits (
         conversation INTEGER NOT NULL,
         seq INTEGER NOT NULL,
@@ -36,6 +37,11 @@ const TABLES: &str = "
         position INTEGER NOT NULL,
         data BLOB NOT NULL,
         PRIMARY KEY (conversation, seq, position)
+    );
+    CREATE TABLE checkpoints (
+        conversation INTEGER PRIMARY KEY,
+        seq INTEGER NOT NULL,
+        fold BLOB NOT NULL
     );
     CREATE TABLE idempotency_keys (
         conversation INTEGER NOT NULL,
@@ -120,6 +126,8 @@ fn prepare(db: &Connection) -> Result<(), Error> {
             ));
         }
     };
-    db.execute_batch(&format!("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; {create}"))
-        .map_err(|error| explain(&error))
+    db.execute_batch(&format!(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; {create}"
+    ))
+    .map_err(|error| explain(&error))
 }

@@ -7,87 +7,100 @@ use uuid::Uuid;
 
 use crate::ids::{Address, Seq, Uid};
 use crate::store::codec::Row;
-use crate::store::{Append, LogId, PAGE_BYTES, Target};
+use crate::store::{
+    Append, Checkpoint, Fence, Found, Listed, LogId, Owner, PAGE_BYTES, Work, integer,
+};
 use crate::time::Timestamp;
 
-pub(super) fn find(db: &Connection, address: &Address) -> Result<Option<(LogId, Seq)>> {
+pub(super) fn find(db: &Connection, address: &Address) -> Result<Option<Found>> {
     let query = "SELECT row, uid, (SELECT max(seq) FROM commits WHERE conversation = row)
                  FROM conversations WHERE agent = ? AND id = ?";
     let found = db.prepare_cached(query)?.query_row((&*address.agent, &*address.id), |row| {
-        Ok((LogId { row: row.get(0)?, uid: Uid(Uuid::from_bytes(row.get(1)?)) }, row.get(2)?))
+        let log = LogId { row: row.get(0)?, uid: Uid(Uuid::from_bytes(row.get(1)?)) };
+        Ok(Found { log, head: row.get(2)?, fence: Fence::default(), owner: Owner::ThisReplica })
     });
     found.optional()
 }
 
-pub(super) fn append(db: &Connection, append: &Append, rows: &[Row]) -> Result<LogId> {
-    let log = match &append.target {
-        Target::New(address, uid) => {
-            let mut insert = db.prepare_cached(
-                "INSERT INTO conversations (agent, id, uid, busy) VALUES (?, ?, ?, ?)",
-            )?;
-            let row = insert.insert((
-                &*address.agent,
-                &*address.id,
-                uid.0.as_bytes(),
-                append.becomes_busy == Some(true),
-            ))?;
-            LogId { row, uid: *uid }
-        }
-        Target::Existing(log) => {
-            if let Some(busy) = append.becomes_busy {
-                db.prepare_cached("UPDATE conversations SET busy = ? WHERE row = ?")?
-                    .execute((busy, log.row))?;
-            }
-            *log
-        }
+/// `None` for a child whose root has been deleted.
+pub(super) fn append(db: &Connection, append: &Append, rows: &[Row]) -> Result<Option<LogId>> {
+    if let Some(root) = &append.root
+        && find(db, &root.address)?.is_none_or(|found| found.log.uid != root.uid)
+    {
+        return Ok(None);
+    }
+    let (Append { address, uid, .. }, is_busy) = (append, append.work != Work::None);
+    let log = if let Some(log) = append.log {
+        db.prepare_cached("UPDATE conversations SET busy = ?1 WHERE row = ?2 AND busy != ?1")?
+            .execute((is_busy, log.row))?;
+        log.row
+    } else {
+        db.prepare_cached("INSERT INTO conversations (agent, id, uid, busy) VALUES (?, ?, ?, ?)")?
+            .insert((&*address.agent, &*address.id, uid.0.as_bytes(), is_busy))?
     };
-    for (commit, row) in append.commits.iter().zip(rows) {
-        let (seq, at) = (integer(row.seq), row.at.0.cast_signed());
+    for row in rows {
         db.prepare_cached("INSERT INTO commits VALUES (?, ?, ?, ?, ?)")?.execute((
-            log.row,
-            seq,
-            at,
+            log,
+            integer(row.seq.0),
+            integer(row.at.0),
             row.format,
             &row.records,
         ))?;
-        for (position, data) in (0_i64..).zip(&commit.files) {
-            db.prepare_cached("INSERT INTO files VALUES (?, ?, ?, ?)")?.execute((
-                log.row,
-                seq,
-                position,
-                &data[..],
-            ))?;
-        }
-        if let Some(key) = commit.admitted().and_then(|message| message.key.as_ref()) {
-            db.prepare_cached("INSERT INTO idempotency_keys VALUES (?, ?, ?)")?
-                .execute((log.row, key, seq))?;
-        }
     }
-    Ok(log)
+    for (seq, position, data) in append.files() {
+        db.prepare_cached("INSERT INTO files VALUES (?, ?, ?, ?)")?.execute((
+            log,
+            integer(seq.0),
+            position,
+            data,
+        ))?;
+    }
+    for (key, seq) in append.idempotency_keys() {
+        db.prepare_cached("INSERT INTO idempotency_keys VALUES (?, ?, ?)")?.execute((
+            log,
+            key,
+            integer(seq.0),
+        ))?;
+    }
+    if let Some(Checkpoint { seq, fold }) = &append.checkpoint {
+        db.prepare_cached("REPLACE INTO checkpoints VALUES (?, ?, ?)")?.execute((
+            log,
+            integer(seq.0),
+            fold,
+        ))?;
+    }
+    Ok(Some(LogId { row: log, uid: *uid }))
 }
 
 pub(super) fn commits(db: &Connection, log: LogId, after: Seq, limit: usize) -> Result<Vec<Row>> {
-    let query = "SELECT seq, at, format, records FROM commits WHERE conversation = ? AND seq > ? ORDER BY seq LIMIT ?";
+    let query = "SELECT seq, at, format, records FROM commits WHERE conversation = ? AND seq > ? ORDER BY seq";
     let read = |row: &rusqlite::Row<'_>| {
-        let at = Timestamp(row.get::<_, i64>(1)?.cast_unsigned());
-        Ok(Row { seq: row.get(0)?, at, format: row.get(2)?, records: row.get(3)? })
+        Ok(Row { seq: row.get(0)?, at: row.get(1)?, format: row.get(2)?, records: row.get(3)? })
     };
     let mut statement = db.prepare_cached(query)?;
-    let rows = statement
-        .query_map((log.row, integer(after), i64::try_from(limit).unwrap_or(i64::MAX)), read)?;
     let mut bytes = 0;
     let starts_within_budget = |row: &Result<Row>| {
         let before = bytes;
         bytes += row.as_ref().map_or(0, |row| row.records.len());
         before < PAGE_BYTES
     };
-    rows.take_while(starts_within_budget).collect()
+    statement
+        .query_map((log.row, integer(after.0)), read)?
+        .take(limit)
+        .take_while(starts_within_budget)
+        .collect()
+}
+
+pub(super) fn checkpoint(db: &Connection, log: LogId) -> Result<Option<Checkpoint>> {
+    db.prepare_cached("SELECT seq, fold FROM checkpoints WHERE conversation = ?")?
+        .query_row([log.row], |row| Ok(Checkpoint { seq: row.get(0)?, fold: row.get(1)? }))
+        .optional()
 }
 
 pub(super) fn files(db: &Connection, log: LogId, commit: Seq) -> Result<Vec<Bytes>> {
     let query = "SELECT data FROM files WHERE conversation = ? AND seq = ? ORDER BY position";
     db.prepare_cached(query)?
-        .query_map((log.row, integer(commit)), |row| row.get::<_, Vec<u8>>(0).map(Bytes::from))?
+        .query_map((log.row, integer(commit.0)), |row| row.get::<_, Vec<u8>>(0).map(Bytes::from))?
         .collect()
 }
 
@@ -96,17 +109,44 @@ pub(super) fn admitted_with_key(db: &Connection, log: LogId, key: &str) -> Resul
     db.prepare_cached(query)?.query_row((log.row, key), |row| row.get(0)).optional()
 }
 
+pub(super) fn list(db: &Connection, agent: &str, before: i64, limit: usize) -> Result<Vec<Listed>> {
+    let query = "SELECT row, id, busy,
+                     coalesce((SELECT at FROM commits WHERE conversation = row ORDER BY seq LIMIT 1), 0),
+                     coalesce((SELECT at FROM commits WHERE conversation = row ORDER BY seq DESC LIMIT 1), 0)
+                 FROM conversations WHERE agent = ? AND row < ? ORDER BY row DESC LIMIT ?";
+    let read = |row: &rusqlite::Row<'_>| {
+        let (row, id, is_busy, created_at, updated_at) = row.try_into()?;
+        Ok(Listed { row, id, is_busy, created_at, updated_at })
+    };
+    db.prepare_cached(query)?.query_map((agent, before, integer(limit)), read)?.collect()
+}
+
+pub(super) fn delete(db: &Connection, log: LogId) -> Result<()> {
+    let (transaction, family) = (db.unchecked_transaction()?, "row = ? OR agent = ?");
+    let parameters = (log.row, Address::agent_of_children(log.uid));
+    for table in ["commits", "files", "idempotency_keys", "checkpoints"] {
+        let query = format!(
+            "DELETE FROM {table} WHERE conversation IN (SELECT row FROM conversations WHERE {family})"
+        );
+        transaction.execute(&query, parameters.clone())?;
+    }
+    transaction.execute(&format!("DELETE FROM conversations WHERE {family}"), parameters)?;
+    transaction.commit()
+}
+
 pub(super) fn busy(db: &Connection) -> Result<Vec<Address>> {
     let read = |row: &rusqlite::Row<'_>| Ok(Address { agent: row.get(0)?, id: row.get(1)? });
     db.prepare("SELECT agent, id FROM conversations WHERE busy")?.query_map([], read)?.collect()
 }
 
-fn integer(seq: Seq) -> i64 {
-    i64::try_from(seq.0).unwrap_or(i64::MAX)
-}
-
 impl FromSql for Seq {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         i64::column_result(value).map(|seq| Self(seq.cast_unsigned()))
+    }
+}
+
+impl FromSql for Timestamp {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        i64::column_result(value).map(|at| Self(at.cast_unsigned()))
     }
 }

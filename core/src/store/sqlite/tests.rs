@@ -13,7 +13,7 @@ fn plain() {
 }
 
 async fn limit_pages(store: &Sqlite, pages: u32) {
-    store.0.read(move |db| db.pragma_update(None, "max_page_count", pages)).await.unwrap();
+    store.0.run(move |db| db.pragma_update(None, "max_page_count", pages)).await.unwrap();
 }
 
 #[tokio::test]

@@ -23,8 +23,8 @@ pub(super) struct Worker {
 }
 
 enum Job {
-    Read(Box<dyn FnOnce(&Connection) + Send>),
-    Write(Write),
+    Run(Box<dyn FnOnce(&Connection) + Send>),
+    Write(Box<Write>),
     Stop,
 }
 
@@ -53,12 +53,12 @@ impl Worker {
         Ok(Self { jobs, thread: Mutex::new(Some(thread)) })
     }
 
-    pub(super) fn read<T: Send + 'static>(
+    pub(super) fn run<T: Send + 'static>(
         &self,
         query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Pending<T> {
         let (done, result) = oneshot::channel();
-        let _ = self.jobs.send(Job::Read(Box::new(|db| {
+        let _ = self.jobs.send(Job::Run(Box::new(|db| {
             drop(done.send(query(db).map_err(|error| explain(&error))))
         })));
         answer(result)
@@ -66,7 +66,7 @@ impl Worker {
 
     pub(super) fn write(&self, append: Append, rows: Vec<Row>) -> Pending<LogId> {
         let (done, result) = oneshot::channel();
-        let _ = self.jobs.send(Job::Write(Write { append, rows, done }));
+        let _ = self.jobs.send(Job::Write(Box::new(Write { append, rows, done })));
         answer(result)
     }
 
@@ -96,8 +96,8 @@ fn serve(db: &mut Connection, inbox: &mpsc::Receiver<Job>) {
         let mut writes = Vec::new();
         for job in std::iter::once(first).chain(inbox.try_iter()).take(MAX_JOBS_IN_A_ROUND) {
             match job {
-                Job::Read(read) => read(db),
-                Job::Write(write) => writes.push(write),
+                Job::Run(job) => job(db),
+                Job::Write(write) => writes.push(*write),
                 Job::Stop => return commit(db, writes),
             }
         }
@@ -110,16 +110,17 @@ fn commit(db: &mut Connection, mut writes: Vec<Write>) {
         return;
     }
     match transact(db, &writes) {
-        Ok(logs) => {
-            writes.into_iter().zip(logs).for_each(|(write, log)| drop(write.done.send(Ok(log))))
-        }
+        Ok(logs) => writes
+            .into_iter()
+            .zip(logs)
+            .for_each(|(write, log)| drop(write.done.send(log.ok_or_else(Error::fenced_off)))),
         Err(error) if writes.len() == 1 => drop(writes.remove(0).done.send(Err(explain(&error)))),
         // One write that is too big for the disk must not take the others with it.
         Err(_) => writes.into_iter().for_each(|write| commit(db, vec![write])),
     }
 }
 
-fn transact(db: &mut Connection, writes: &[Write]) -> rusqlite::Result<Vec<LogId>> {
+fn transact(db: &mut Connection, writes: &[Write]) -> rusqlite::Result<Vec<Option<LogId>>> {
     let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let logs = writes
         .iter()

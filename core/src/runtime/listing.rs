@@ -1,0 +1,133 @@
+//! An agent's conversations, a page at a time.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use futures_util::future::BoxFuture;
+
+use super::Runtime;
+use crate::error::Error;
+use crate::store::Listed;
+
+const DEFAULT_LIMIT: usize = 100;
+const MAX_LIMIT: usize = 1000;
+
+/// A request for a [`ConversationPage`]. Await it.
+#[derive(Debug)]
+#[must_use = "nothing is listed until this is awaited"]
+pub struct Listing {
+    runtime: Runtime,
+    agent: Arc<str>,
+    limit: usize,
+    after: Option<PageToken>,
+}
+
+/// Some of an agent's conversations, the most recently created first.
+#[derive(Clone, Debug)]
+pub struct ConversationPage {
+    conversations: Vec<ConversationSummary>,
+    next: Option<PageToken>,
+}
+
+/// One conversation in a [`ConversationPage`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ConversationSummary {
+    id: String,
+    is_running: bool,
+    created_at: SystemTime,
+    updated_at: SystemTime,
+}
+
+/// Where a page ended. It prints and parses as text, and stays valid whatever is deleted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PageToken(i64);
+
+impl Listing {
+    pub(super) fn new(runtime: Runtime, agent: Arc<str>) -> Self {
+        Self { runtime, agent, limit: DEFAULT_LIMIT, after: None }
+    }
+
+    /// Sets the size of the page, by default 100 and at most 1,000.
+    pub fn limit(self, conversations: usize) -> Self {
+        Self { limit: conversations.clamp(1, MAX_LIMIT), ..self }
+    }
+
+    /// Goes on from the [end of an earlier page](ConversationPage::next), or with `None` from the start.
+    pub fn after(self, token: impl Into<Option<PageToken>>) -> Self {
+        Self { after: token.into(), ..self }
+    }
+}
+
+impl IntoFuture for Listing {
+    type Output = Result<ConversationPage, Error>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(async move {
+            let before = self.after.map_or(i64::MAX, |token| token.0);
+            let mut rows =
+                self.runtime.shared().store.list(&self.agent, before, self.limit + 1).await?;
+            let has_more = rows.len() > self.limit;
+            rows.truncate(self.limit);
+            let next = rows.last().filter(|_| has_more).map(|last| PageToken(last.row));
+            let summarise = |row: Listed| ConversationSummary {
+                id: row.id,
+                is_running: row.is_busy,
+                created_at: row.created_at.to_system_time(),
+                updated_at: row.updated_at.to_system_time(),
+            };
+            Ok(ConversationPage { conversations: rows.into_iter().map(summarise).collect(), next })
+        })
+    }
+}
+
+impl ConversationPage {
+    /// The conversations on this page.
+    pub fn conversations(&self) -> &[ConversationSummary] {
+        &self.conversations
+    }
+
+    /// What to give to [`Listing::after`], unless this is the last page.
+    pub fn next(&self) -> Option<PageToken> {
+        self.next
+    }
+}
+
+impl ConversationSummary {
+    /// The conversation's id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Whether it has unsettled work that is not waiting for an approval.
+    pub fn is_running(&self) -> bool {
+        self.is_running
+    }
+
+    /// When its first message was stored.
+    pub fn created_at(&self) -> SystemTime {
+        self.created_at
+    }
+
+    /// When anything was last stored in it.
+    pub fn updated_at(&self) -> SystemTime {
+        self.updated_at
+    }
+}
+
+impl fmt::Display for PageToken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "page_{}", self.0)
+    }
+}
+
+impl FromStr for PageToken {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let row = text.strip_prefix("page_").and_then(|row| row.parse().ok());
+        row.map(Self).ok_or_else(|| Error::invalid(format!("{text:?} is not a page token")))
+    }
+}

@@ -1,0 +1,61 @@
+//! One write to a log.
+
+use std::sync::Arc;
+
+use super::{Answer, Checkpoint, LogId};
+use crate::conversation::Commit;
+use crate::ids::{Address, Seq, Uid};
+
+/// Rises each time that a conversation is taken, which makes an earlier owner's writes fail.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Fence(pub(crate) i64);
+
+/// What lets a child's log be written: its root is still there, and still ours.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "a file needs no fence"))]
+pub(crate) struct RootLease {
+    pub(crate) address: Address,
+    pub(crate) uid: Uid,
+    pub(crate) fence: Fence,
+}
+
+/// What is left to do in a conversation after an append.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Work {
+    None,
+    Ours,
+    ForAnotherReplica,
+}
+
+#[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "a file has no peers"))]
+pub(crate) struct Append {
+    pub(crate) address: Address,
+    pub(crate) uid: Uid,
+    /// `None` to create the conversation.
+    pub(crate) log: Option<LogId>,
+    /// The append fails unless the conversation still has this fence, and ends before `commits`.
+    pub(crate) fence: Fence,
+    pub(crate) next_fence: Fence,
+    pub(crate) root: Option<RootLease>,
+    /// At least one.
+    pub(crate) commits: Vec<Arc<Commit>>,
+    pub(crate) work: Work,
+    pub(crate) checkpoint: Option<Checkpoint>,
+    /// To other replicas' requests. They are stored with their effects, so none is obeyed twice.
+    pub(crate) answers: Vec<Answer>,
+}
+
+impl Append {
+    /// Each attachment with its commit and its position there.
+    pub(super) fn files(&self) -> impl Iterator<Item = (Seq, i64, &[u8])> {
+        self.commits.iter().flat_map(|commit| {
+            (0..).zip(&commit.files).map(|(position, data)| (commit.seq, position, &data[..]))
+        })
+    }
+
+    pub(super) fn idempotency_keys(&self) -> impl Iterator<Item = (&str, Seq)> {
+        self.commits
+            .iter()
+            .filter_map(|commit| Some((commit.admitted()?.key.as_deref()?, commit.seq)))
+    }
+}

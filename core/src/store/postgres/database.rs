@@ -1,0 +1,172 @@
+//! The pool, and what becomes of a statement when the server is away.
+
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use deadpool_postgres::{Manager, Object, Pool, PoolError};
+use tokio::sync::{Notify, broadcast};
+use tokio::time::{Instant, timeout};
+use tokio_postgres::Row;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::ToSql;
+use uuid::Uuid;
+
+use super::PostgresSettings;
+use super::url::Server;
+use crate::error::{Error, ErrorKind, with_causes};
+use crate::ids::Address;
+
+/// A short lease must not cut off a large append, or the first connection.
+const MIN_TIMEOUT: Duration = Duration::from_secs(8);
+
+pub(super) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
+
+pub(super) struct Database {
+    pub(super) server: Server,
+    pub(super) replica: Uuid,
+    pub(super) lease: Duration,
+    /// The conversations in which a request has just been answered.
+    pub(super) answered: broadcast::Sender<Address>,
+    pub(super) sweep_now: Notify,
+    pub(super) has_requests: Notify,
+    pool: Pool,
+}
+
+impl Database {
+    pub(super) fn new(server: Server, settings: PostgresSettings) -> Result<Self, Error> {
+        let pool = Pool::builder(Manager::new(server.config.clone(), server.tls.clone()))
+            .max_size(settings.connections)
+            .build()
+            .map_err(|error| Error::new(ErrorKind::Config, error.to_string()))?;
+        Ok(Self {
+            server,
+            replica: Uuid::new_v4(),
+            lease: settings.lease,
+            answered: broadcast::Sender::new(256),
+            sweep_now: Notify::new(),
+            has_requests: Notify::new(),
+            pool,
+        })
+    }
+
+    pub(super) fn close(&self) {
+        self.pool.close();
+    }
+
+    /// How often to look for what a lost notification would have told.
+    pub(super) fn poll_interval(&self) -> Duration {
+        self.lease / 8
+    }
+
+    pub(super) fn timeout(&self) -> Duration {
+        self.lease.max(MIN_TIMEOUT)
+    }
+
+    pub(super) async fn attempt<T>(
+        &self,
+        work: impl AsyncFnOnce(&mut Object) -> Result<T, tokio_postgres::Error>,
+    ) -> Result<T, Error> {
+        let client = timeout(self.timeout(), self.pool.get()).await.map_err(|_| silent())?;
+        let mut client = client.map_err(|error| match error {
+            PoolError::Backend(error) => explain(&error),
+            _ => Error::shutting_down(),
+        })?;
+        let outcome = timeout(self.timeout(), work(&mut client)).await;
+        let outcome =
+            outcome.map_err(|_| silent()).and_then(|done| done.map_err(|error| explain(&error)));
+        if outcome.as_ref().is_err_and(is_passing) {
+            // It may be dead without knowing, or lead to a server that is no longer the primary.
+            drop(Object::take(client));
+        }
+        outcome
+    }
+
+    pub(super) async fn query(
+        &self,
+        sql: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<Vec<Row>, Error> {
+        self.attempt(async |client| {
+            client.query(&client.prepare_cached(sql).await?, parameters).await
+        })
+        .await
+    }
+
+    /// Outlasts a short outage. The statement must be safe to repeat.
+    pub(super) async fn persist(
+        &self,
+        sql: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<Vec<Row>, Error> {
+        let give_up = Instant::now() + self.lease;
+        let mut delays = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(10))
+            .with_max_delay(self.poll_interval() / 2)
+            .with_jitter()
+            .without_max_times()
+            .build();
+        loop {
+            match self.query(sql, parameters).await {
+                Err(error) if is_passing(&error) && Instant::now() < give_up => {
+                    tokio::time::sleep(delays.next().unwrap_or_default()).await
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+}
+
+/// A column, without the panic of `Row::get`.
+pub(super) fn column<'a, T: tokio_postgres::types::FromSql<'a>>(
+    row: &'a Row,
+    index: usize,
+) -> Result<T, Error> {
+    row.try_get(index).map_err(|error| Error::new(ErrorKind::DatabaseCorrupt, with_causes(&error)))
+}
+
+pub(super) fn text(row: &Row, index: usize) -> Result<String, Error> {
+    String::from_utf8(column(row, index)?).map_err(|error| {
+        Error::new(ErrorKind::DatabaseCorrupt, format!("the database holds damaged text: {error}"))
+    })
+}
+
+/// Rows that start with an agent and an id.
+pub(super) fn addresses(rows: &[Row]) -> Result<Vec<Address>, Error> {
+    rows.iter()
+        .map(|row| Ok(Address { agent: text(row, 0)?.into(), id: text(row, 1)?.into() }))
+        .collect()
+}
+
+pub(super) fn is_passing(error: &Error) -> bool {
+    error.kind() == ErrorKind::DatabaseUnavailable
+}
+
+pub(super) fn silent() -> Error {
+    Error::new(ErrorKind::DatabaseUnavailable, "the database did not answer in time; try again")
+}
+
+pub(super) fn explain(error: &tokio_postgres::Error) -> Error {
+    let is_io = std::error::Error::source(error)
+        .and_then(|cause| cause.downcast_ref::<std::io::Error>())
+        // That is how rustls reports a certificate that it refuses.
+        .is_some_and(|cause| cause.kind() != std::io::ErrorKind::InvalidData);
+    let (kind, meaning) = match error.code() {
+        Some(&SqlState::DISK_FULL) => {
+            (ErrorKind::DatabaseFull, "the disk is full; work goes on once there is room")
+        }
+        // Connection, rollback, resources, operator intervention, and a primary that became a standby.
+        Some(state)
+            if ["08", "40", "53", "57", "25006"]
+                .iter()
+                .any(|class| state.code().starts_with(class)) =>
+        {
+            UNAVAILABLE
+        }
+        None if is_io || error.is_closed() => UNAVAILABLE,
+        _ => (ErrorKind::Database, "the database failed"),
+    };
+    Error::new(kind, format!("{meaning} ({})", with_causes(error)))
+}
+
+const UNAVAILABLE: (ErrorKind, &str) =
+    (ErrorKind::DatabaseUnavailable, "the database is unavailable; try again");

@@ -1,0 +1,130 @@
+//! The store on PostgreSQL, which many replicas share. `schema.sql` shows what is kept.
+
+mod bulletin;
+mod database;
+mod lease;
+mod logs;
+mod migrate;
+mod requests;
+mod sweep;
+mod url;
+mod verifier;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+
+use super::{
+    Answer, Append, Checkpoint, Fence, Found, Listed, LogId, Parcel, Peers, Pending, Replica,
+    RequestId, Store,
+};
+use crate::conversation::Commit;
+use crate::error::Error;
+use crate::ids::{Address, Seq};
+use database::Database;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PostgresSettings {
+    pub(crate) lease: Duration,
+    pub(crate) connections: usize,
+}
+
+impl Default for PostgresSettings {
+    fn default() -> Self {
+        Self { lease: Duration::from_secs(8), connections: 10 }
+    }
+}
+
+pub(crate) struct Postgres(Arc<Database>);
+
+impl Postgres {
+    pub(crate) async fn open(url: &str, settings: PostgresSettings) -> Result<Self, Error> {
+        let open = async {
+            let database = Database::new(url::parse(url)?, settings)?;
+            database.attempt(async |client| Ok(migrate::run(client).await)).await??;
+            database.attempt(async |client| lease::renew(&database, client).await).await?;
+            Ok(Self(Arc::new(database)))
+        };
+        open.await.map_err(|error: Error| {
+            Error::new(error.kind(), format!("cannot open the PostgreSQL database: {error}"))
+        })
+    }
+}
+
+impl Store for Postgres {
+    fn find(&self, address: &Address) -> Pending<Option<Found>> {
+        Box::pin(self.0.clone().find(address.clone()))
+    }
+
+    fn append(&self, append: Append) -> Pending<LogId> {
+        Box::pin(self.0.clone().append(append))
+    }
+
+    fn read(&self, log: LogId, after: Seq, limit: usize) -> Pending<Vec<Commit>> {
+        Box::pin(self.0.clone().read(log, after, limit))
+    }
+
+    fn checkpoint(&self, log: LogId) -> Pending<Option<Checkpoint>> {
+        Box::pin(self.0.clone().checkpoint(log))
+    }
+
+    fn files(&self, log: LogId, commit: Seq) -> Pending<Vec<Bytes>> {
+        Box::pin(self.0.clone().files(log, commit))
+    }
+
+    fn admitted_with_key(&self, log: LogId, key: &str) -> Pending<Option<Seq>> {
+        Box::pin(self.0.clone().admitted_with_key(log, key.into()))
+    }
+
+    fn list(&self, agent: &str, before: i64, limit: usize) -> Pending<Vec<Listed>> {
+        Box::pin(self.0.clone().list(agent.into(), before, limit))
+    }
+
+    fn delete(&self, address: &Address, log: LogId, fence: Fence) -> Pending<()> {
+        Box::pin(self.0.clone().delete(address.clone(), log, fence))
+    }
+
+    fn busy(&self) -> Pending<Vec<Address>> {
+        let database = self.0.clone();
+        Box::pin(async move { database.owned().await })
+    }
+
+    fn peers(&self) -> Option<&dyn Peers> {
+        Some(self)
+    }
+
+    fn close(&self) {
+        self.0.close();
+    }
+}
+
+impl Peers for Postgres {
+    fn forward(&self, address: &Address, parcel: Parcel) -> Pending<Vec<u8>> {
+        Box::pin(self.0.clone().forward(address.clone(), parcel))
+    }
+
+    fn requests(
+        &self,
+        address: &Address,
+        except: Vec<RequestId>,
+    ) -> Pending<Vec<(RequestId, Parcel)>> {
+        Box::pin(self.0.clone().requests(address.clone(), except))
+    }
+
+    fn answer(&self, address: &Address, fence: Fence, answers: Vec<Answer>) -> Pending<()> {
+        Box::pin(self.0.clone().answer(address.clone(), fence, answers))
+    }
+
+    fn attend(&self, replica: Arc<dyn Replica>) -> BoxFuture<'static, ()> {
+        let database = self.0.clone();
+        Box::pin(async move {
+            tokio::join!(lease::keep(&database, &*replica), sweep::run(&database, &*replica));
+        })
+    }
+
+    fn resign(&self) -> Pending<()> {
+        Box::pin(lease::resign(self.0.clone()))
+    }
+}

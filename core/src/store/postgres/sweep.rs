@@ -1,0 +1,103 @@
+//! The slow poll: takes over orphaned work, and finds what no notification told.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tokio::time::MissedTickBehavior;
+
+use super::database::{Database, addresses, column};
+use crate::error::Error;
+use crate::ids::{Address, Seq};
+use crate::store::{Notice, Replica, integer};
+
+/// Few enough that the replicas share a dead one's work.
+const CLAIMS_AT_A_TIME: usize = 16;
+
+pub(super) async fn run(database: &Database, replica: &dyn Replica) {
+    let mut ticks = tokio::time::interval(database.poll_interval());
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        let swept = tokio::select! {
+            _ = ticks.tick() => sweep(database, replica).await,
+            () = database.sweep_now.notified() => sweep(database, replica).await,
+            () = database.has_requests.notified() => find_requests(database, replica).await,
+        };
+        if let Err(error) = swept {
+            // The lease's connection has warned of an outage already.
+            tracing::debug!(%error, "the database could not be polled");
+        }
+    }
+}
+
+async fn sweep(database: &Database, replica: &dyn Replica) -> Result<(), Error> {
+    while claim(database, replica).await? == CLAIMS_AT_A_TIME {}
+    // A claim or an append can land after its answer was given up on.
+    for address in database.owned().await? {
+        replica.hear(Notice::Owned(address));
+    }
+    find_requests(database, replica).await?;
+    find_heads(database, replica).await?;
+    let tidy = "WITH expired AS (DELETE FROM pothook.requests WHERE expires_at < now() - interval '1 minute')
+                DELETE FROM pothook.replicas WHERE renewed_at + lease < now() - interval '1 day'";
+    database.query(tidy, &[]).await.map(drop)
+}
+
+async fn claim(database: &Database, replica: &dyn Replica) -> Result<usize, Error> {
+    // An array, because a join would not be looked up again for a row that has just been claimed.
+    let query = "WITH live AS (SELECT ARRAY(SELECT id FROM pothook.live_replicas) AS ids)
+        UPDATE pothook.conversations SET owner = $1, fence = fence + 1 WHERE number = ANY (ARRAY(
+            SELECT number FROM pothook.conversations
+            WHERE busy AND agent = ANY ($2) AND $1 = ANY ((SELECT ids FROM live)::uuid[])
+                AND (owner IS NULL OR owner <> ALL ((SELECT ids FROM live)::uuid[]))
+            LIMIT $3 FOR NO KEY UPDATE SKIP LOCKED
+        )) RETURNING agent, id";
+    let (agents, limit) = (replica.agents(), integer(CLAIMS_AT_A_TIME));
+    let rows = database.query(query, &[&database.replica, &bytes_of(&agents), &limit]).await?;
+    for address in addresses(&rows)? {
+        replica.hear(Notice::Owned(address));
+    }
+    Ok(rows.len())
+}
+
+async fn find_requests(database: &Database, replica: &dyn Replica) -> Result<(), Error> {
+    let query = "SELECT DISTINCT agent, id FROM pothook.requests LEFT JOIN pothook.conversations USING (agent, id)
+        WHERE answer IS NULL AND expires_at > now() AND (owner = $1
+            OR (sender = $1 OR agent = ANY ($2)) AND NOT coalesce(owner IN (SELECT id FROM pothook.live_replicas), false))";
+    let agents = replica.agents();
+    for address in
+        addresses(&database.query(query, &[&database.replica, &bytes_of(&agents)]).await?)?
+    {
+        replica.hear(Notice::Requested(address));
+    }
+    Ok(())
+}
+
+async fn find_heads(database: &Database, replica: &dyn Replica) -> Result<(), Error> {
+    let watched = replica.watched();
+    if watched.is_empty() {
+        return Ok(());
+    }
+    let numbers: Vec<_> = watched.iter().map(|(_, log)| log.row).collect();
+    let query = "SELECT number, head FROM pothook.conversations WHERE number = ANY ($1)";
+    let rows = database.query(query, &[&numbers]).await?;
+    let heads = rows.iter().map(|row| Ok((column(row, 0)?, column(row, 1)?)));
+    let heads = heads.collect::<Result<HashMap<i64, i64>, Error>>()?;
+    for (address, log) in watched {
+        replica.hear(match heads.get(&log.row) {
+            Some(head) => Notice::Grew(address, log, Seq(head.cast_unsigned())),
+            None => Notice::Deleted(address, log),
+        });
+    }
+    Ok(())
+}
+
+impl Database {
+    pub(super) async fn owned(&self) -> Result<Vec<Address>, Error> {
+        let query = "SELECT agent, id FROM pothook.conversations WHERE busy AND owner = $1";
+        addresses(&self.query(query, &[&self.replica]).await?)
+    }
+}
+
+fn bytes_of(agents: &[Arc<str>]) -> Vec<&[u8]> {
+    agents.iter().map(|agent| agent.as_bytes()).collect()
+}
