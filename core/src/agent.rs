@@ -97,6 +97,12 @@ impl Agent {
         self
     }
 
+    /// `None` for an agent that takes no initial data.
+    #[cfg(feature = "cli")]
+    pub(crate) fn initial_data_schema(&self) -> Option<serde_json::Value> {
+        Some(self.initial_data.as_ref()?.schema.get().ok()?.json.clone())
+    }
+
     /// Validates the data of a message that would create a conversation.
     pub(crate) fn check_initial_data(&self, data: &Json) -> Result<(), Error> {
         let Some(InitialDataType { schema, read }) = &self.initial_data else { return Ok(()) };

@@ -48,6 +48,8 @@ extern crate self as pothook;
 mod agent;
 mod approval;
 pub mod bounds;
+#[cfg(feature = "cli")]
+pub mod cli;
 mod conversation;
 mod credentials;
 mod digest;
@@ -122,7 +124,8 @@ pub use crate::subagent::Subagent;
 pub use crate::tool::{Tool, ToolContext};
 pub use crate::usage::{Cost, Rates, Usage};
 pub use crate::view::{
-    CallKind, Entry, Event, History, ModelCall, Part, Reply, Role, ToolState, Trace,
+    CallKind, Entry, Event, History, ModelCall, Part, Reply, Role, RuntimeEvent, RuntimeEventKind,
+    ToolState, Trace,
 };
 
 /// What nearly every agent needs: `use pothook::prelude::*;`.

@@ -26,6 +26,13 @@ pub(crate) struct Commit {
 }
 
 impl Commit {
+    pub(crate) fn outcome_of(&self, wanted: Seq) -> Option<&Outcome> {
+        self.records.iter().find_map(|record| match record {
+            Record::Settled { submission, outcome, .. } if *submission == wanted => Some(outcome),
+            _ => None,
+        })
+    }
+
     /// A commit admits one message at most, and that submission goes by the commit's number.
     pub(crate) fn admitted(&self) -> Option<&StoredMessage> {
         self.records.iter().find_map(|record| {
@@ -162,6 +169,8 @@ pub(crate) struct StoredMessage {
     pub(crate) files: Vec<FileInfo>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) key: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) traceparent: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -177,7 +186,15 @@ impl StoredMessage {
             (FileInfo { media_type, filename, size: data.len() }, data)
         };
         let (files, bytes) = message.attachments.into_iter().map(part).unzip();
-        (Self { content: message.content, files, key: message.idempotency_key }, bytes)
+        (
+            Self {
+                content: message.content,
+                files,
+                key: message.idempotency_key,
+                traceparent: message.traceparent,
+            },
+            bytes,
+        )
     }
 
     pub(crate) fn join(&self, bytes: &[Bytes]) -> Message {
@@ -187,7 +204,12 @@ impl StoredMessage {
             data: data.clone(),
         };
         let attachments = self.files.iter().zip(bytes).map(whole).collect();
-        Message { content: self.content.clone(), attachments, idempotency_key: self.key.clone() }
+        Message {
+            content: self.content.clone(),
+            attachments,
+            idempotency_key: self.key.clone(),
+            traceparent: self.traceparent.clone(),
+        }
     }
 }
 
@@ -277,6 +299,21 @@ pub(crate) enum ToolOutcome {
         text: String,
         audience: Audience,
     },
+}
+
+impl Piece {
+    pub(crate) fn call(&self) -> Option<&Call> {
+        if let Self::Call(call) = self { Some(call) } else { None }
+    }
+}
+
+impl CallOutcome {
+    pub(crate) fn error(&self) -> Option<&str> {
+        match self {
+            Self::Answered(_) => None,
+            Self::Repeated { cause, .. } | Self::Abandoned { cause } => Some(cause),
+        }
+    }
 }
 
 impl Record {

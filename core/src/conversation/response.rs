@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Call, Piece, Remedy, Stop, ToolOutcome};
+use crate::approval::Approval;
 use crate::error::{Error, ErrorKind};
 use crate::hooks::{ResponseContext, ToolCallSummary};
-use crate::ids::Seq;
+use crate::ids::{Seq, SubmissionId};
 use crate::message::Message;
 use crate::model::Model;
 use crate::render::Steps;
@@ -17,6 +18,8 @@ pub(crate) struct Response {
     pub(crate) id: Seq,
     /// The submission that started it, then those that joined.
     pub(crate) submissions: Vec<Seq>,
+    /// One for each of `submissions`.
+    pub(crate) traceparents: Vec<Option<String>>,
     /// Moved on by the time that it has spent waiting for approvals.
     pub(crate) started_at: Timestamp,
     awaiting_since: Timestamp,
@@ -107,6 +110,7 @@ impl Response {
         Self {
             id,
             submissions: vec![id],
+            traceparents: vec![delivery.traceparent.clone()],
             started_at,
             awaiting_since: started_at,
             connections: Vec::new(),
@@ -130,6 +134,7 @@ impl Response {
 
     pub(super) fn join(&mut self, submission: Seq, delivery: Arc<Message>) {
         self.submissions.push(submission);
+        self.traceparents.push(delivery.traceparent.clone());
         self.delivery = delivery;
         self.phase = Phase::Introducing;
         self.has_text = false;
@@ -196,16 +201,9 @@ impl Response {
     }
 
     pub(super) fn answer(&mut self, pieces: &[Piece], stop: &Stop) {
-        let calls: Vec<_> = pieces
-            .iter()
-            .filter_map(|piece| {
-                if let Piece::Call(call) = piece {
-                    Some(Slot { call: call.clone(), clearance: Clearance::Unasked, outcome: None })
-                } else {
-                    None
-                }
-            })
-            .collect();
+        let slot =
+            |call: &Call| Slot { call: call.clone(), clearance: Clearance::Unasked, outcome: None };
+        let calls: Vec<_> = pieces.iter().filter_map(Piece::call).map(slot).collect();
         self.has_text |= pieces
             .iter()
             .any(|piece| matches!(piece, Piece::Text(text) if !text.trim().is_empty()));
@@ -247,6 +245,18 @@ impl Response {
             results.iter().map(|(call, outcome)| ToolCallSummary::new(&call.name, outcome)),
         );
         Some(results)
+    }
+}
+
+impl Approval {
+    pub(crate) fn of(id: &str, submission: SubmissionId, call: &Call) -> Self {
+        Self {
+            id: id.into(),
+            submission,
+            tool: call.name.clone(),
+            input: call.input.clone(),
+            decision: None,
+        }
     }
 }
 

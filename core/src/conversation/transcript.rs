@@ -42,6 +42,10 @@ impl Transcript {
         self.turns.iter().map(|(_, turn)| turn.clone()).collect()
     }
 
+    pub(crate) fn last_turn(&self) -> Option<&Turn> {
+        self.turns.last().map(|(_, turn)| &**turn)
+    }
+
     pub(super) fn has_call(&self, id: &str) -> bool {
         self.call_ids.contains(id)
     }

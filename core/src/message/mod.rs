@@ -2,6 +2,7 @@
 
 mod attachment;
 mod signal;
+mod traceparent;
 
 pub use attachment::Attachment;
 pub use signal::Signal;
@@ -16,6 +17,7 @@ pub struct Message {
     pub(crate) content: Content,
     pub(crate) attachments: Vec<Attachment>,
     pub(crate) idempotency_key: Option<String>,
+    pub(crate) traceparent: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -32,7 +34,7 @@ impl Message {
     }
 
     fn new(content: Content) -> Self {
-        Self { content, attachments: Vec::new(), idempotency_key: None }
+        Self { content, attachments: Vec::new(), idempotency_key: None, traceparent: None }
     }
 
     /// Adds an image or a PDF to a user's message.
@@ -47,6 +49,16 @@ impl Message {
     #[must_use]
     pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
         self.idempotency_key = Some(key.into());
+        self
+    }
+
+    /// Makes the submission's span part of the caller's trace, on whichever replica runs it and
+    /// after any restart. As the W3C standard asks, a header that is not valid is ignored.
+    ///
+    /// It takes effect through [`RuntimeBuilder::link_traces`](crate::RuntimeBuilder::link_traces).
+    #[must_use]
+    pub fn traceparent(mut self, header: impl Into<String>) -> Self {
+        self.traceparent = Some(header.into()).filter(|header| traceparent::is_valid(header));
         self
     }
 
@@ -74,6 +86,11 @@ impl Message {
     /// The attached files.
     pub fn attachments(&self) -> &[Attachment] {
         &self.attachments
+    }
+
+    /// A retry of a send is the same message, though it is another span of its sender.
+    pub(crate) fn repeats(&self, earlier: &Self) -> bool {
+        (&self.content, &self.attachments) == (&earlier.content, &earlier.attachments)
     }
 
     pub(crate) fn bytes(&self) -> usize {

@@ -12,24 +12,30 @@ use tokio_util::task::TaskTracker;
 
 use super::cache_watch::CacheWatch;
 use super::feed::Feeds;
+use super::journal::Subscriber;
 use super::registry::Registry;
 use super::routing::AsReplica;
-use super::shared::{Settings, Shared};
+use super::shared::{Duty, Settings, Shared};
+use super::telemetry::{SpanContent, Telemetry};
 use super::{Ownership, Retry, Runtime};
 use crate::agent::Agent;
 use crate::error::{Error, ErrorKind};
 use crate::provider::{Provider, Providers};
 use crate::render::Contexts;
-use crate::store::{Sqlite, Store};
+use crate::store::{Location, Sqlite, Store};
+use crate::view::RuntimeEvent;
 
 /// The agents, providers, database and limits of a [`Runtime`].
 #[derive(Default)]
 #[must_use]
 pub struct RuntimeBuilder {
-    agents: Vec<Agent>,
+    pub(crate) agents: Vec<Agent>,
     providers: Providers,
     contexts: Contexts,
-    database: Option<PathBuf>,
+    pub(crate) database: Option<PathBuf>,
+    pub(crate) duty: Duty,
+    telemetry: Telemetry,
+    subscribers: Vec<Subscriber>,
     settings: Settings,
     #[cfg(feature = "postgres")]
     postgres: crate::store::PostgresSettings,
@@ -106,6 +112,42 @@ impl RuntimeBuilder {
         self
     }
 
+    /// Calls `subscriber` with each event of the conversations that this runtime runs, once the
+    /// event is durable. It runs inside the conversation's task, so hand slow work to a channel.
+    ///
+    /// A crash can lose an event, and never repeats one. Subagents have no events of their own.
+    ///
+    /// ```
+    /// use pothook::{Runtime, RuntimeEventKind};
+    ///
+    /// let builder = Runtime::builder().subscribe(|event| {
+    ///     if let RuntimeEventKind::Settled(Ok(reply)) = event.kind() {
+    ///         println!("{} used {} tokens", event.conversation_id(), reply.usage().total_tokens);
+    ///     }
+    /// });
+    /// ```
+    pub fn subscribe(mut self, subscriber: impl Fn(&RuntimeEvent) + Send + Sync + 'static) -> Self {
+        self.subscribers.push(Box::new(subscriber));
+        self
+    }
+
+    /// Puts prompts, messages, and the input and output of tools into spans.
+    pub fn record_content_in_spans(mut self) -> Self {
+        self.telemetry.content = SpanContent::Recorded;
+        self
+    }
+
+    /// Calls `link` with the new span of each submission that has a
+    /// [`traceparent`](crate::Message::traceparent), and that header, to set the span's parent in
+    /// your version of OpenTelemetry. The example `otlp` shows how.
+    pub fn link_traces(
+        mut self,
+        link: impl Fn(&tracing::Span, &str) + Send + Sync + 'static,
+    ) -> Self {
+        self.telemetry.link = Some(Box::new(link));
+        self
+    }
+
     /// Opens the database, and resumes all its unfinished work on the current Tokio runtime.
     pub async fn start(mut self) -> Result<Runtime, Error> {
         let database = self.database.take();
@@ -123,9 +165,21 @@ impl RuntimeBuilder {
                     };
                     return Err(Error::new(ErrorKind::Config, problem));
                 }
-                _ => Arc::new(Sqlite::open(database).await?),
+                _ => Arc::new(
+                    Sqlite::open(match database {
+                        None => Location::Memory,
+                        Some(path) if self.duty == Duty::Reading => Location::ReadOnlyFile(path),
+                        Some(path) => Location::File(path),
+                    })
+                    .await?,
+                ),
             };
         self.start_on(store).await
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn max_message_bytes(&self) -> usize {
+        self.settings.max_queued_bytes
     }
 
     pub(crate) async fn start_on(self, store: Arc<dyn Store>) -> Result<Runtime, Error> {
@@ -149,14 +203,17 @@ impl RuntimeBuilder {
             registry: Registry::new(),
             feeds: Feeds::default(),
             cache_watch: CacheWatch::default(),
+            telemetry: self.telemetry,
+            subscribers: self.subscribers.into(),
+            duty: self.duty,
             executor,
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),
             halted: CancellationToken::new(),
         }))));
         let shared = runtime.shared();
-        for address in shared.store.busy().await? {
-            shared.wake(&address, None);
+        if shared.duty == Duty::AllWork {
+            shared.store.busy().await?.iter().for_each(|address| shared.wake(address, None));
         }
         if let Some(peers) = shared.store.peers() {
             let attending = peers.attend(Arc::new(AsReplica(shared.clone())));

@@ -16,6 +16,7 @@ mod registry;
 mod retry;
 mod routing;
 mod shared;
+mod telemetry;
 
 use std::fmt;
 use std::sync::Arc;
@@ -30,6 +31,8 @@ pub use handle::Conversation;
 pub use listing::{ConversationPage, ConversationSummary, Listing, PageToken};
 pub(crate) use reader::Reader;
 pub use retry::Retry;
+#[cfg(feature = "cli")]
+pub(crate) use shared::Duty;
 use shared::Shared;
 
 use crate::agent::Agent;

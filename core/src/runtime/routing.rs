@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 
 use super::command::{Admission, Command, Reply};
 use super::driver;
-use super::shared::Shared;
+use super::shared::{Duty, Shared};
 use crate::error::{Error, ErrorKind, Rivalry};
 use crate::ids::{Address, Receipt};
 use crate::store::{LogId, Notice, Replica};
@@ -87,7 +87,8 @@ pub(super) struct AsReplica(pub(super) Arc<Shared>);
 
 impl Replica for AsReplica {
     fn agents(&self) -> Vec<Arc<str>> {
-        self.0.agents.keys().filter(|_| !self.0.stopping.is_cancelled()).cloned().collect()
+        let takes_work = self.0.duty == Duty::AllWork && !self.0.stopping.is_cancelled();
+        self.0.agents.keys().filter(|_| takes_work).cloned().collect()
     }
 
     fn watched(&self) -> Vec<(Address, LogId)> {

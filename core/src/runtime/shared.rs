@@ -12,7 +12,9 @@ use super::cache_watch::CacheWatch;
 
 use super::Retry;
 use super::feed::Feeds;
+use super::journal::Subscriber;
 use super::registry::Registry;
+use super::telemetry::Telemetry;
 use crate::agent::Agent;
 use crate::error::{Error, ErrorKind};
 
@@ -29,12 +31,27 @@ pub(super) struct Shared {
     pub(super) registry: Registry,
     pub(super) feeds: Feeds,
     pub(super) cache_watch: CacheWatch,
+    pub(super) telemetry: Telemetry,
+    pub(super) subscribers: Arc<[Subscriber]>,
+    pub(super) duty: Duty,
     pub(super) executor: tokio::runtime::Handle,
     pub(super) tasks: TaskTracker,
     /// No new step starts.
     pub(super) stopping: CancellationToken,
     /// Running steps are cancelled too.
     pub(super) halted: CancellationToken,
+}
+
+/// How much of its database's work a runtime takes on.
+#[derive(Clone, Copy, Default, PartialEq)]
+#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only a command does less than all"))]
+pub(crate) enum Duty {
+    #[default]
+    AllWork,
+    /// Unfinished work is resumed only in a conversation that is given a command.
+    WhatIsAsked,
+    /// A file is opened beside its owner, and cannot be written.
+    Reading,
 }
 
 #[derive(Debug)]

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use futures_util::future::BoxFuture;
@@ -67,9 +68,7 @@ impl AccessRequest {
 
     /// The token in an `Authorization: Bearer` header.
     pub fn bearer_token(&self) -> Option<&str> {
-        let (scheme, token) =
-            self.parts.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-        scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+        bearer_token(&self.parts.headers)
     }
 
     /// The conversation's id, decoded. The caller chose it.
@@ -81,6 +80,11 @@ impl AccessRequest {
     pub fn action(&self) -> Action {
         self.action
     }
+}
+
+pub(crate) fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 /// Leaves out the headers, which hold credentials.

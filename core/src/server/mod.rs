@@ -30,12 +30,14 @@ mod query;
 mod routes;
 mod send;
 mod updates;
-mod wire;
+pub(crate) mod wire;
 
 use std::sync::Arc;
 
 pub use access::{Access, AccessRequest, Action, Denial, Grant};
 pub use limits::Limits;
+#[cfg(feature = "cli")]
+pub(crate) use {access::bearer_token, problem::Problem};
 
 use crate::{Agent, Error, Runtime};
 

@@ -10,7 +10,7 @@ use super::Denial;
 use crate::error::{Error, ErrorKind};
 use crate::ids::Uid;
 
-pub(super) struct Problem(Box<Inner>);
+pub(crate) struct Problem(Box<Inner>);
 
 struct Inner {
     status: StatusCode,
@@ -19,7 +19,7 @@ struct Inner {
 }
 
 impl Problem {
-    pub(super) fn new(status: StatusCode, kind: &str, message: &str) -> Self {
+    pub(crate) fn new(status: StatusCode, kind: &str, message: &str) -> Self {
         Self(Box::new(Inner {
             status,
             body: json!({ "type": kind, "message": message, "details": message }),
@@ -27,11 +27,11 @@ impl Problem {
         }))
     }
 
-    pub(super) fn invalid(message: impl AsRef<str>) -> Self {
+    pub(crate) fn invalid(message: impl AsRef<str>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "invalid_request", message.as_ref())
     }
 
-    pub(super) fn no_conversation() -> Self {
+    pub(crate) fn no_conversation() -> Self {
         Self::new(
             StatusCode::NOT_FOUND,
             "stream_not_found",

@@ -99,7 +99,8 @@ pub(super) async fn admit(
         .initial_data
         .clone()
         .unwrap_or_else(|| Json::new(sent.initial_data.take().unwrap_or_default()));
-    let message = sent.into_message()?;
+    let traceparent = parts.headers.get("traceparent").and_then(|header| header.to_str().ok());
+    let message = sent.into_message()?.traceparent(traceparent.unwrap_or_default());
     message.check()?;
     let receipt = match granted.chat.admit(Admission { message, initial_data, condition }).await {
         Ok(receipt) => receipt,

@@ -1,5 +1,7 @@
 //! Flue's JSON for messages, updates and offsets.
 
+use std::time::SystemTime;
+
 use axum::http::HeaderValue;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
@@ -53,9 +55,13 @@ fn message_id(uid: Uid, id: EntryId) -> String {
 }
 
 fn timestamp(at: Timestamp) -> String {
+    time(at.to_system_time())
+}
+
+pub(crate) fn time(at: SystemTime) -> String {
     /// The end of the year 9999, past which the format has no digits.
     const LATEST: Timestamp = Timestamp(253_402_300_799_999);
-    humantime::format_rfc3339_millis(at.min(LATEST).to_system_time()).to_string()
+    humantime::format_rfc3339_millis(at.min(LATEST.to_system_time())).to_string()
 }
 
 fn outcome(error: Option<ErrorKind>) -> &'static str {
@@ -66,7 +72,7 @@ fn outcome(error: Option<ErrorKind>) -> &'static str {
     }
 }
 
-pub(super) fn message(entry: &Entry) -> Value {
+pub(crate) fn message(entry: &Entry) -> Value {
     let (role, purpose, display) = match entry.purpose {
         Purpose::User => ("user", "user", "visible"),
         Purpose::Assistant => ("assistant", "assistant", "visible"),

@@ -15,7 +15,7 @@ pub(crate) use append::{Append, Fence, RootLease, Work};
 pub(crate) use peers::{Answer, Notice, Parcel, Peers, Replica, RequestId};
 #[cfg(feature = "postgres")]
 pub(crate) use postgres::{Postgres, PostgresSettings};
-pub(crate) use sqlite::Sqlite;
+pub(crate) use sqlite::{Location, Sqlite};
 
 use crate::conversation::Commit;
 use crate::error::Error;

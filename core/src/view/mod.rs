@@ -3,6 +3,9 @@
 mod event;
 mod history;
 mod reply;
+mod runtime_event;
+#[cfg(feature = "cli")]
+mod timeline;
 mod trace;
 mod trace_table;
 mod update;
@@ -13,6 +16,10 @@ pub use history::{Entry, History, Part, Role, ToolState};
 #[cfg(feature = "server")]
 pub(crate) use history::{EntryId, Purpose, Settlement};
 pub use reply::Reply;
+pub(crate) use runtime_event::Narrator;
+pub use runtime_event::{RuntimeEvent, RuntimeEventKind};
+#[cfg(feature = "cli")]
+pub(crate) use timeline::Timeline;
 pub(crate) use trace::Tracer;
 pub use trace::{CallKind, ModelCall, Trace};
 #[cfg(feature = "server")]

@@ -116,16 +116,13 @@ impl ModelCall {
 
     /// Why the call gave no answer.
     pub fn error(&self) -> Option<&str> {
-        match self.outcome.as_ref()? {
-            CallOutcome::Answered(_) => None,
-            CallOutcome::Repeated { cause, .. } | CallOutcome::Abandoned { cause } => Some(cause),
-        }
+        self.outcome.as_ref()?.error()
     }
 }
 
 pub(crate) struct Tracer {
     uid: Uid,
-    calls: Vec<ModelCall>,
+    pub(super) calls: Vec<ModelCall>,
     message_numbers: HashMap<Seq, usize>,
     surface: Option<Arc<Surface>>,
     chosen: String,
@@ -180,15 +177,8 @@ impl Tracer {
                     });
                 }
                 (Record::ApprovalRequested { id, call: called, .. }, Some(call)) => {
-                    call.approvals.extend(call.called.iter().find(|tool| tool.id == *called).map(
-                        |tool| Approval {
-                            id: id.clone(),
-                            submission: call.submission,
-                            tool: tool.name.clone(),
-                            input: tool.input.clone(),
-                            decision: None,
-                        },
-                    ));
+                    let tool = call.called.iter().find(|tool| tool.id == *called);
+                    call.approvals.extend(tool.map(|tool| Approval::of(id, call.submission, tool)));
                 }
                 (Record::Decided { id, decision, .. }, Some(call)) => {
                     if let Some(approval) =
@@ -198,10 +188,7 @@ impl Tracer {
                     }
                 }
                 (Record::Output { pieces, .. }, Some(call)) => {
-                    call.called.extend(pieces.iter().filter_map(|piece| match piece {
-                        Piece::Call(tool) => Some(tool.clone()),
-                        _ => None,
-                    }))
+                    call.called.extend(pieces.iter().filter_map(Piece::call).cloned())
                 }
                 (Record::CallEnded { outcome, usage, .. }, Some(call)) => {
                     (call.outcome, call.usage) = (Some(outcome.clone()), *usage)

@@ -66,7 +66,7 @@ fn changes(call: &ModelCall) -> String {
     if changes.is_empty() { "-".into() } else { changes.join(", ") }
 }
 
-fn result(call: &ModelCall) -> String {
+pub(super) fn result(call: &ModelCall) -> String {
     match &call.outcome {
         None => "running".into(),
         Some(CallOutcome::Answered(_)) if !call.called.is_empty() => {

@@ -50,6 +50,14 @@ impl Client {
         Self { app: self.app.clone(), path: format!("/tenant/agent/{encoded_id}") }
     }
 
+    pub fn with_header(&self, name: &'static str, value: &'static str) -> Self {
+        let add = move |mut request: Request<Body>| async move {
+            request.headers_mut().insert(name, value.parse().unwrap());
+            request
+        };
+        Self { app: self.app.clone().layer(axum::middleware::map_request(add)), ..self.clone() }
+    }
+
     pub async fn start(
         &self,
         method: &str,

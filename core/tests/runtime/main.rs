@@ -15,6 +15,7 @@ mod local_model;
 mod mcp;
 mod messages;
 mod model_faults;
+mod observability;
 mod postgres;
 mod protocol;
 mod recovery;

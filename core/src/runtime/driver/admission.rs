@@ -128,7 +128,7 @@ impl Driver<'_> {
     async fn earlier_copy(&mut self, message: &Message) -> Result<Option<Seq>, Error> {
         let Some(key) = &message.idempotency_key else { return Ok(None) };
         match self.journal.admitted_with_key(key).await? {
-            Some((_, earlier)) if earlier != *message => Err(Error::public(
+            Some((_, earlier)) if !message.repeats(&earlier) => Err(Error::public(
                 ErrorKind::Conflict,
                 format!("the idempotency key {key:?} was used for a different message"),
             )),

@@ -2,7 +2,7 @@
 
 use super::{Driver, Halt};
 use crate::approval::{Approval, Decision};
-use crate::conversation::{Call, Clearance, Phase, Record, Response};
+use crate::conversation::{Clearance, Phase, Record, Response};
 use crate::error::{Error, ErrorKind};
 use crate::failure::Failure;
 
@@ -41,13 +41,7 @@ impl Driver<'_> {
 
     pub(super) fn pending_approvals(&self) -> Vec<Approval> {
         let Some(response) = &self.journal.fold().response else { return Vec::new() };
-        let approval = |(id, call): (&str, &Call)| Approval {
-            id: id.into(),
-            submission: self.submission_id(response.id),
-            tool: call.name.clone(),
-            input: call.input.clone(),
-            decision: None,
-        };
+        let approval = |(id, call)| Approval::of(id, self.submission_id(response.id), call);
         response.pending_approvals().map(approval).collect()
     }
 

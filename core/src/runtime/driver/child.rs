@@ -9,9 +9,9 @@ use tokio::sync::mpsc;
 use super::Driver;
 use super::task::{delays_after_store_errors, is_lasting};
 use crate::agent::{Agent, Allowance};
-use crate::conversation::{Commit, Record};
+
 use crate::error::Error;
-use crate::ids::{Address, Seq, SubmissionId};
+use crate::ids::{Address, Seq};
 use crate::message::Message;
 use crate::render::{Delegation, Effect, Lineage, Scope};
 use crate::runtime::command::Command;
@@ -107,16 +107,7 @@ impl Child {
             return self.parent.children.pause().await;
         }
 
-        let mut reply = Reply::builder(SubmissionId { uid: journal.uid(), seq: TASK }, TASK);
-        let mut error = None;
-        let read = |commit: &Commit| {
-            reply.apply(commit);
-            if let Some(Record::Settled { outcome, .. }) = commit.records.last() {
-                error = outcome.error();
-            }
-        };
-        journal.replay(read).await?;
-        let reply = reply.finish();
+        let (reply, error) = journal.reply(TASK, TASK).await?;
         self.clone().report(reply.usage());
         Ok(error.map_or(Ok(reply), Err))
     }

@@ -9,6 +9,7 @@ use crate::model::{Model, Thinking};
 use crate::provider::{
     Fragment, Output, ProviderError, Reasoning, Request, Severity, StopReason, Turn,
 };
+use crate::runtime::telemetry;
 use crate::time::Timestamp;
 use crate::usage::Usage;
 
@@ -107,12 +108,15 @@ impl Driver<'_> {
             turns: vec![Arc::new(record)],
             tools: Vec::new(),
         };
-        let output = Output::new();
-        let call =
-            self.start(self.model_span(model), provider.call(request, output.clone())).await?;
+        let (span, output) = (self.model_span(&request), Output::new());
+        let call = self.start(span.clone(), provider.call(request, output.clone())).await?;
         let ended = self.supervise(call).await??;
 
         let (fragments, usage) = output.finish(info.rates);
+        telemetry::count(&span, usage);
+        if let Err(error) = &ended {
+            telemetry::model_failed(&span, error);
+        }
         let text: String = fragments
             .into_iter()
             .filter_map(

@@ -21,6 +21,7 @@ const MAX_CONTINUATIONS: u32 = 32;
 impl Driver<'_> {
     pub(super) fn open(&mut self, response: Seq, message: Arc<Message>) -> Result<(), Halt> {
         self.may_begin()?;
+        self.spans = vec![self.new_span(response, message.traceparent.as_deref())];
         let render = self.render_for(message)?;
         let (model, callbacks) =
             (render.model.clone(), std::mem::take(&mut render.callbacks.response_start));
@@ -100,8 +101,7 @@ impl Driver<'_> {
                 CallContext::new(self.current_render()?, model, format!("{key}_{index}"), steps),
                 appended.clone(),
             );
-            let span =
-                tracing::info_span!("event_hook", hook, gen_ai.conversation.id = &*self.address.id);
+            let span = tracing::info_span!(parent: &self.span(), "event_hook", hook, gen_ai.conversation.id = self.conversation_id());
             let running =
                 self.start(span, failure::contain(async move { callback(cx).await })).await?;
             self.supervise(running).await??.map_err(|failure| {

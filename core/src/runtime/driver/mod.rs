@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 use tokio::task::JoinError;
+use tracing::Span;
 
 use child::Child;
 pub(super) use child::run_child;
@@ -24,6 +25,7 @@ pub(super) use task::run;
 use super::command::{Command, Reply};
 use super::journal::{Journal, Role};
 use super::shared::Shared;
+use super::telemetry;
 use crate::agent::{Agent, Allowance};
 use crate::conversation::{Outcome, Record, Response, Step, next_step};
 use crate::error::{Error, ErrorKind};
@@ -43,6 +45,8 @@ struct Driver<'a> {
     outfit: Outfit,
     /// `None` in a root conversation.
     child: Option<Child>,
+    /// One for each submission of the response. Its steps are children of the first.
+    spans: Vec<Span>,
 }
 
 /// Why a step did not run to its end.
@@ -85,6 +89,7 @@ impl<'a> Driver<'a> {
             render: None,
             outfit: Outfit::default(),
             child: None,
+            spans: Vec::new(),
         }
     }
 
@@ -135,6 +140,7 @@ impl<'a> Driver<'a> {
             self.flush().await?;
             return Err(Halt::Quit);
         }
+        self.open_spans();
         match next_step(self.journal.fold(), self.allowance(), Timestamp::now()) {
             Step::Rest => Ok(()),
             Step::Fail(error) => Err(Halt::Fail(error)),
@@ -164,10 +170,41 @@ impl<'a> Driver<'a> {
     fn settle(&mut self, outcome: &Outcome) {
         self.close_render();
         self.outfit = Outfit::default();
+        telemetry::count(&self.span(), self.usage());
+        self.spans.drain(..).for_each(|span| telemetry::settled(&span, outcome));
         if let Outcome::Failed(error) = outcome {
-            tracing::warn!(address = %self.address, %error, "a submission failed");
+            tracing::warn!(target: "pothook::settlement", address = %self.address, %error, "a submission failed");
         }
         self.journal.stage_all(self.journal.fold().settlement(outcome));
+    }
+
+    /// For the submissions that have joined the response, or that an earlier task began.
+    fn open_spans(&mut self) {
+        let Some(response) = &self.journal.fold().response else { return };
+        for (submission, traceparent) in
+            response.submissions.iter().zip(&response.traceparents).skip(self.spans.len())
+        {
+            self.spans.push(self.new_span(*submission, traceparent.as_deref()));
+        }
+    }
+
+    fn new_span(&self, submission: Seq, traceparent: Option<&str>) -> Span {
+        let agent = self.agent.map_or(&self.address.agent, |agent| &agent.name);
+        self.shared.telemetry.submission(
+            agent,
+            self.conversation_id(),
+            self.submission_id(submission),
+            traceparent,
+        )
+    }
+
+    fn span(&self) -> Span {
+        self.spans.first().cloned().unwrap_or_else(Span::none)
+    }
+
+    /// A child goes by its root's.
+    fn conversation_id(&self) -> &str {
+        self.child.as_ref().map_or(&self.address.id, |child| &child.family.root.address.id)
     }
 
     fn allowance(&self) -> Allowance {

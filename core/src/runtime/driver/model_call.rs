@@ -9,10 +9,10 @@ use super::{Driver, Halt};
 use crate::conversation::{
     CallOutcome, Origin, Phase, Record, Remedy, Roster, Stop, ToolStamp, overhead_tokens,
 };
-use crate::model::Model;
 use crate::provider::{
     Fragment, Output, ProviderError, Request, Severity, StopReason, ToolDefinition,
 };
+use crate::runtime::telemetry;
 use crate::time::Timestamp;
 
 /// The first text is stored at once. After that, what comes within this time shares a commit.
@@ -56,30 +56,42 @@ impl Driver<'_> {
 
         self.stage_notices()?;
         self.stage_call(model.spec(), asked, &system, &tools, roster)?;
-        let (span, output) = (self.model_span(&model), Output::new());
         let request =
             Request { model, info, system, turns: self.journal.fold().transcript.turns(), tools };
-        let call = self.start(span, provider.call(request, output.clone())).await?;
+        let (span, output) = (self.model_span(&request), Output::new());
+        let call = self.start(span.clone(), provider.call(request, output.clone())).await?;
         let ended = self.relay(call, &output).await?;
 
         let (rest, usage) = output.finish(info.rates);
-        let (outcome, result) = match ended.map(Stop::from) {
-            Ok(stop) => {
+        telemetry::count(&span, usage);
+        let response = self.response()?.id;
+        match ended {
+            Ok(reason) => {
+                let stop = Stop::from(reason.clone());
                 self.stage_output(rest, Some(&stop))?;
-                (CallOutcome::Answered(stop), Ok(()))
+                self.journal.stage(Record::CallEnded {
+                    response,
+                    outcome: CallOutcome::Answered(stop),
+                    usage,
+                });
+                self.shared.telemetry.model_answered(
+                    &span,
+                    &reason,
+                    self.journal.fold().transcript.last_turn(),
+                );
+                Ok(())
             }
-            Err(error) => self.after_failure(error)?,
-        };
-        self.journal.stage(Record::CallEnded { response: self.response()?.id, outcome, usage });
-        result
+            Err(error) => {
+                telemetry::model_failed(&span, &error);
+                let (outcome, result) = self.after_failure(error)?;
+                self.journal.stage(Record::CallEnded { response, outcome, usage });
+                result
+            }
+        }
     }
 
-    pub(super) fn model_span(&self, model: &Model) -> tracing::Span {
-        tracing::info_span!(
-            "chat",
-            gen_ai.request.model = model.spec(),
-            gen_ai.conversation.id = &*self.address.id
-        )
+    pub(super) fn model_span(&self, request: &Request) -> tracing::Span {
+        self.shared.telemetry.model_call(&self.span(), self.conversation_id(), request)
     }
 
     /// Stores the answer's text as it comes, until the call ends.

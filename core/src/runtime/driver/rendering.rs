@@ -39,7 +39,11 @@ impl Driver<'_> {
             lineage: self.child.as_ref().map(|child| child.lineage.clone()),
             host: family,
         };
-        let mut render = Render::of(agent, environment, fold.state.clone()).map_err(Halt::Fail)?;
+        let span =
+            tracing::info_span!(parent: &self.span(), "render", gen_ai.agent.name = agent.name());
+        let mut render = span
+            .in_scope(|| Render::of(agent, environment, fold.state.clone()))
+            .map_err(Halt::Fail)?;
         if let Some(earlier) = &self.outfit.data_parts {
             render.check_data_parts(agent, earlier).map_err(Halt::Fail)?;
         }
@@ -107,7 +111,7 @@ impl Driver<'_> {
         let opening = failure::contain(async move {
             Ok(try_join_all(equipment.into_iter().map(|open| open())).await)
         });
-        let opening = self.start(tracing::Span::none(), opening).await?;
+        let opening = self.start(self.span(), opening).await?;
         let opened = self.supervise(opening).await??;
         opened
             .unwrap_or_else(|panic| Err(Error::new(ErrorKind::Equipment, panic.to_string())))

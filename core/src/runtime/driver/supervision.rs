@@ -100,7 +100,7 @@ impl Driver<'_> {
             .is_ok_and(|response| matches!(response.phase, Phase::Answered | Phase::Finishing))
     }
 
-    fn usage(&self) -> Usage {
+    pub(super) fn usage(&self) -> Usage {
         self.journal
             .fold()
             .response

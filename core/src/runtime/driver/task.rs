@@ -115,6 +115,7 @@ async fn drive(
     }
     let agent = shared.agents.get(&address.agent);
     journal.take_role(if agent.is_some() { Role::Runs } else { Role::HandsOver });
+    journal.report_to(&shared.subscribers);
     let is_resumed = journal.fold().has_work() && agent.is_some();
     if is_resumed && *debt == Debt::AfterStoreError {
         journal.stage(Record::Paused);

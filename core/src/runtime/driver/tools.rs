@@ -10,6 +10,7 @@ use super::{Driver, Halt};
 use crate::conversation::{Batch, Call, Phase, Record, ToolOutcome};
 use crate::failure::Failure;
 use crate::render::{CallContext, Render};
+use crate::runtime::telemetry::SpanContent;
 use crate::time::millis;
 use crate::tool::{AfterInterruption, Definition, ToolContext};
 
@@ -33,7 +34,9 @@ impl Driver<'_> {
             while running.len() < self.shared.settings.max_parallel_tools.get()
                 && let Some(run) = waiting.pop_front()
             {
-                running.push(self.start(run.span(), run.finish()).await?);
+                let telemetry = &self.shared.telemetry;
+                let span = telemetry.tool_call(&self.span(), self.conversation_id(), &run.call);
+                running.push(self.start(span.clone(), run.finish(span, telemetry.content)).await?);
             }
             let only_paused_children_remain = scope.children.have_paused(running.len());
             let next = async {
@@ -104,25 +107,14 @@ struct Run {
 }
 
 impl Run {
-    fn span(&self) -> tracing::Span {
-        tracing::info_span!(
-            "execute_tool",
-            gen_ai.tool.name = self.tool.name,
-            gen_ai.tool.call.id = self.call.id,
-            gen_ai.conversation.id = self.cx.conversation_id(),
-        )
-    }
-
-    async fn finish(self) -> Record {
+    async fn finish(self, span: tracing::Span, content: SpanContent) -> Record {
         let started = Instant::now();
         let outcome = match self.tool.call(self.call.input, self.cx.clone()).await {
             Ok(output) if self.cx.ends_response() => ToolOutcome::FinalOutput(output),
             Ok(output) => ToolOutcome::Output(output),
-            Err(failure) => {
-                tracing::warn!(%failure, "a tool failed");
-                failure.into()
-            }
+            Err(failure) => failure.into(),
         };
+        content.tool_ended(&span, &outcome);
         Record::ToolResult { call: self.call.id, outcome, millis: millis(started.elapsed()) }
     }
 }

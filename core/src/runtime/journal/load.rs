@@ -3,11 +3,12 @@
 use bytes::Bytes;
 
 use super::{Journal, Tenure};
-use crate::conversation::{Commit, Fold};
+use crate::conversation::{Commit, Fold, Outcome};
 use crate::error::{Error, ErrorKind};
-use crate::ids::Seq;
+use crate::ids::{Seq, SubmissionId};
 use crate::message::Message;
 use crate::store::{LogId, Owner, Store};
+use crate::view::Reply;
 
 const PAGE: usize = 512;
 
@@ -63,18 +64,22 @@ impl Journal {
         }
     }
 
-    pub(in crate::runtime) async fn replay(
+    /// A settled submission's response, and its error if it did not complete.
+    pub(in crate::runtime) async fn reply(
         &mut self,
-        mut visit: impl FnMut(&Commit),
-    ) -> Result<(), Error> {
-        let mut after = Seq::BEFORE_FIRST;
+        submission: Seq,
+        response: Seq,
+    ) -> Result<(Reply, Option<Error>), Error> {
+        let mut reply = Reply::builder(SubmissionId { uid: self.uid, seq: submission }, response);
+        let (mut after, mut error) = (response.previous(), None);
         while let Some(log) = self.log.filter(|_| after < self.head) {
             for commit in page(&*self.store, log, after, self.head).await? {
-                visit(&commit);
+                reply.apply(&commit);
+                error = error.or(commit.outcome_of(submission).and_then(Outcome::error));
                 after = commit.seq;
             }
         }
-        Ok(())
+        Ok((reply.finish(), error))
     }
 
     /// The message that was admitted with this idempotency key.

@@ -2,6 +2,7 @@
 //! flush, which comes before anything is acknowledged, shown or done.
 
 mod load;
+mod subscribers;
 
 use std::sync::Arc;
 
@@ -17,6 +18,8 @@ use crate::json::Json;
 use crate::message::Message;
 use crate::store::{Answer, Append, Checkpoint, Fence, LogId, RequestId, RootLease, Store, Work};
 use crate::time::Timestamp;
+
+pub(super) use subscribers::Subscriber;
 
 type Waiter = Box<dyn FnOnce(Result<(), Error>) + Send>;
 
@@ -35,6 +38,7 @@ pub(super) struct Journal {
     unflushed: Vec<Commit>,
     waiters: Vec<Waiter>,
     answers: Vec<Answer>,
+    audience: Option<Box<subscribers::Audience>>,
 }
 
 /// The stored fence, and whether the conversation is ours already or the next write takes it.
@@ -68,6 +72,7 @@ impl Journal {
             unflushed: Vec::new(),
             waiters: Vec::new(),
             answers: Vec::new(),
+            audience: None,
         }
     }
 
@@ -206,6 +211,9 @@ impl Journal {
         (self.log, self.is_stored_as_busy) = (Some(log), work != Work::None);
         self.tenure =
             if work == Work::Ours { Tenure::Held(next_fence) } else { Tenure::Vacant(next_fence) };
+        if self.audience.is_some() {
+            Box::pin(self.report(&commits)).await;
+        }
         self.feed.publish(log, self.head, &commits);
         Ok(())
     }

@@ -6,22 +6,20 @@ mod queries;
 mod tests;
 mod worker;
 
-use std::path::PathBuf;
-
 use bytes::Bytes;
 
 use super::{Append, Checkpoint, Fence, Found, Listed, LogId, Pending, Store, codec};
 use crate::conversation::Commit;
 use crate::error::{Error, ErrorKind};
 use crate::ids::{Address, Seq};
+pub(crate) use open::Location;
 use worker::Worker;
 
 pub(crate) struct Sqlite(Worker);
 
 impl Sqlite {
-    /// Opens or creates the file at `path`, or a database in memory.
-    pub(crate) async fn open(path: Option<PathBuf>) -> Result<Self, Error> {
-        Worker::start(path).await.map(Self)
+    pub(crate) async fn open(location: Location) -> Result<Self, Error> {
+        Worker::start(location).await.map(Self)
     }
 }
 

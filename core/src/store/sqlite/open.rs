@@ -1,7 +1,7 @@
 //! Opens a database, making sure that it is ours and that we are its only writer.
 
 use std::fs::{File, TryLockError};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags};
 
@@ -51,6 +51,13 @@ const TABLES: &str = "
     ) WITHOUT ROWID;
 ";
 
+pub(crate) enum Location {
+    Memory,
+    /// It is created if it is not there.
+    File(PathBuf),
+    ReadOnlyFile(PathBuf),
+}
+
 pub(super) struct Database {
     pub(super) connection: Connection,
     /// Dropped after the connection has closed.
@@ -87,19 +94,26 @@ impl Drop for Ownership {
     }
 }
 
-pub(super) fn open(path: Option<&Path>) -> Result<Database, Error> {
-    let Some(path) = path else {
-        let connection = Connection::open_in_memory().map_err(|error| explain(&error))?;
-        return prepare(&connection).map(|()| Database { connection, _ownership: None });
+pub(super) fn open(location: &Location) -> Result<Database, Error> {
+    let (path, flags) = match location {
+        Location::File(path) => {
+            (path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)
+        }
+        Location::ReadOnlyFile(path) => (path, OpenFlags::SQLITE_OPEN_READ_ONLY),
+        Location::Memory => {
+            let connection = Connection::open_in_memory().map_err(|error| explain(&error))?;
+            return prepare(&connection).map(|()| Database { connection, _ownership: None });
+        }
     };
     let open_file = || {
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
-            | OpenFlags::SQLITE_OPEN_CREATE
-            | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection =
-            Connection::open_with_flags(path, flags).map_err(|error| explain(&error))?;
-        let ownership = Ownership::take(path)?;
-        prepare(&connection).map(|()| Database { connection, _ownership: Some(ownership) })
+        if matches!(location, Location::ReadOnlyFile(_)) && !path.exists() {
+            return Err(Error::new(ErrorKind::Database, "it does not exist yet"));
+        }
+        let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+            .map_err(|error| explain(&error))?;
+        let ownership =
+            matches!(location, Location::File(_)).then(|| Ownership::take(path)).transpose()?;
+        prepare(&connection).map(|()| Database { connection, _ownership: ownership })
     };
     open_file().map_err(|error| {
         Error::new(error.kind(), format!("cannot open the database {}: {error}", path.display()))
@@ -126,6 +140,9 @@ fn prepare(db: &Connection) -> Result<(), Error> {
             ));
         }
     };
+    if create.is_empty() && db.is_readonly(rusqlite::MAIN_DB).unwrap_or(false) {
+        return Ok(());
+    }
     db.execute_batch(&format!(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; {create}"
     ))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Sqlite;
+use super::{Location, Sqlite};
 use crate::ErrorKind;
 use crate::prelude::*;
 use crate::testing::{Answer, Hold, ScriptedModel};
@@ -22,7 +22,7 @@ async fn a_full_disk_refuses_messages_and_loses_no_accepted_one() {
     model.answer(Answer::new().hold(&hold).text(&long));
     let (dir, second_call) = (tempfile::tempdir().unwrap(), model.hold());
     model.say(&long);
-    let store = Arc::new(Sqlite::open(Some(dir.path().join("agents.db"))).await.unwrap());
+    let store = Arc::new(Sqlite::open(Location::File(dir.path().join("agents.db"))).await.unwrap());
     let runtime = Runtime::builder()
         .agent(plain())
         .provider(model.provider())

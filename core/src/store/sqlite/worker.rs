@@ -1,6 +1,5 @@
 //! The thread that owns the connection. Writes that arrive together share one `fsync`.
 
-use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread::JoinHandle;
 
@@ -8,7 +7,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
 
-use super::open::open;
+use super::open::{Location, open};
 use super::{explain, queries};
 use crate::error::{Error, ErrorKind};
 use crate::store::codec::Row;
@@ -35,10 +34,10 @@ struct Write {
 }
 
 impl Worker {
-    pub(super) async fn start(path: Option<PathBuf>) -> Result<Self, Error> {
+    pub(super) async fn start(location: Location) -> Result<Self, Error> {
         let (jobs, inbox) = mpsc::channel();
         let (opened, is_open) = oneshot::channel();
-        let serve = move || match open(path.as_deref()) {
+        let serve = move || match open(&location) {
             Ok(mut database) => {
                 let _ = opened.send(Ok(()));
                 serve(&mut database.connection, &inbox);

@@ -1,30 +1,35 @@
 //! The examples, tested as an author would test their own agents.
 
-#[path = "../approval.rs"]
+#[path = "../../approval.rs"]
 mod approval;
-#[path = "../budget.rs"]
+#[path = "../../budget.rs"]
 mod budget;
-#[path = "../lifecycle.rs"]
+#[path = "../../lifecycle.rs"]
 mod lifecycle;
 #[cfg(feature = "mcp")]
-#[path = "../mcp.rs"]
+#[path = "../../mcp.rs"]
 mod mcp;
-#[path = "../modes.rs"]
+#[path = "../../modes.rs"]
 mod modes;
-#[path = "../prompt.rs"]
+#[path = "../../prompt.rs"]
 mod prompt;
 #[cfg(feature = "sandbox")]
-#[path = "../sandbox.rs"]
+#[path = "../../sandbox.rs"]
 mod sandbox;
-#[path = "../server.rs"]
+#[path = "../../server.rs"]
 #[expect(dead_code, reason = "its `main` serves for ever")]
 mod server;
-#[path = "../skills.rs"]
+#[path = "../../skills.rs"]
 mod skills;
-#[path = "../subagents.rs"]
+#[path = "../../subagents.rs"]
 mod subagents;
-#[path = "../support.rs"]
+#[path = "../../support.rs"]
 mod support;
+
+mod binary;
+mod cli;
+#[cfg(feature = "otlp")]
+mod otlp;
 
 use modes::{FLASH, FULL};
 use pothook::prelude::*;

@@ -1,0 +1,126 @@
+//! The commands that look at what is stored, and `delete`. None of them resumes any work.
+
+use serde_json::{Value, json};
+
+use super::App;
+use super::arguments::{List, Stored};
+use super::terminal::{QUIET, excerpt, note, output_line};
+use crate::runtime::{Duty, Reader};
+use crate::server::wire;
+use crate::view::Timeline;
+use crate::{Agent, Conversation, ConversationPage, Entry, Error, Failure, Part, Role, ToolState};
+
+pub(super) fn agents(app: &App, as_json: bool) {
+    if as_json {
+        return output_line(app.agents().iter().map(describe_agent).collect::<Value>());
+    }
+    for agent in app.agents() {
+        output_line(agent.name());
+    }
+}
+
+pub(super) fn describe_agent(agent: &Agent) -> Value {
+    json!({ "name": agent.name(), "initialData": agent.initial_data_schema() })
+}
+
+pub(super) async fn list(app: App, arguments: List) -> Result<(), Failure> {
+    let agent = app.agent(&arguments.agent)?;
+    let listing = app.start(Duty::Reading).await?.conversations(agent);
+    let page = listing.limit(arguments.limit).after(arguments.after).await?;
+    if arguments.json {
+        output_line(describe_page(&page));
+        return Ok(());
+    }
+    for each in page.conversations() {
+        let status = if each.is_running() { "running" } else { "idle" };
+        let id = each.id().replace(['\n', '\t'], "\u{fffd}");
+        output_line(format_args!("{id}\t{}\t{status}", wire::time(each.updated_at())));
+    }
+    if let Some(token) = page.next() {
+        note(QUIET, format_args!("There are more: --after {token}"));
+    }
+    Ok(())
+}
+
+pub(super) fn describe_page(page: &ConversationPage) -> Value {
+    let conversations = page.conversations().iter().map(|each| {
+        json!({ "id": each.id(), "isRunning": each.is_running(), "createdAt": wire::time(each.created_at()), "updatedAt": wire::time(each.updated_at()) })
+    });
+    json!({ "conversations": conversations.collect::<Value>(), "next": page.next().map(|token| token.to_string()) })
+}
+
+pub(super) async fn trace(app: App, target: Stored) -> Result<(), Failure> {
+    let (chat, reader) = open(app, &target).await?;
+    if target.json {
+        output_line(timeline(&reader).await?)
+    } else {
+        output_line(chat.trace().await?)
+    }
+    Ok(())
+}
+
+pub(super) async fn timeline(reader: &Reader) -> Result<Value, Error> {
+    let mut timeline = Timeline::new(reader.uid());
+    reader
+        .replay(crate::ids::Seq::BEFORE_FIRST, reader.head(), |commit| timeline.apply(commit))
+        .await?;
+    Ok(timeline.finish())
+}
+
+pub(super) async fn history(app: App, target: Stored) -> Result<(), Failure> {
+    let history = open(app, &target).await?.0.history().await?;
+    if target.json {
+        output_line(history.entries().iter().map(wire::message).collect::<Value>());
+    } else {
+        output_line(history.entries().iter().map(show).collect::<Vec<_>>().join("\n\n"));
+    }
+    Ok(())
+}
+
+/// Everything under the heading is indented, so that no text can pass for another message.
+fn show(entry: &Entry) -> String {
+    let role = match entry.role() {
+        Role::User => "user",
+        Role::Assistant => "assistant",
+        Role::System => "system",
+    };
+    let parts = entry.parts().iter().map(|part| match part {
+        Part::Text { text, .. } => text.clone(),
+        Part::Reasoning { text, .. } => format!("(thinking) {text}"),
+        Part::Data { name, value } => format!("· {name}: {}", excerpt(value)),
+        Part::File { media_type, filename, size, .. } => {
+            format!("[{}, {size} bytes]", filename.as_ref().unwrap_or(media_type))
+        }
+        Part::Tool { name, input, state, .. } => format!(
+            "→ {name} {}\n{}",
+            excerpt(input),
+            match state {
+                ToolState::Running => "… no result yet".into(),
+                ToolState::Output(output) => format!("← {}", excerpt(output)),
+                ToolState::Error(error) => format!("✗ {}", excerpt(error)),
+            }
+        ),
+    });
+    parts.fold(format!("{role}, {}", wire::time(entry.time())), |shown, part| {
+        shown + "\n  " + &part.replace('\n', "\n  ")
+    })
+}
+
+pub(super) async fn delete(app: App, agent: &str, id: String) -> Result<(), Failure> {
+    let agent = app.agent(agent)?;
+    let runtime = app.start(Duty::WhatIsAsked).await?;
+    let existed = runtime.conversation(agent.clone(), &id).delete().await;
+    runtime.shutdown().await;
+    if existed? { Ok(()) } else { Err(missing(agent.name(), &id)) }
+}
+
+async fn open(app: App, target: &Stored) -> Result<(Conversation, Reader), Failure> {
+    let agent = app.agent(&target.agent)?;
+    let chat = app.start(Duty::Reading).await?.conversation(agent, &target.id);
+    let reader = chat.reader().await?.ok_or_else(|| missing(&target.agent, &target.id))?;
+    Ok((chat, reader))
+}
+
+fn missing(agent: &str, id: &str) -> Failure {
+    format!("{agent} has no conversation {id:?}; `list {agent}` shows those that it has").into()
+}

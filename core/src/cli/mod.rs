@@ -1,0 +1,124 @@
+//! A command line and a browser console for your own binary.
+//!
+//! ```no_run
+//! use pothook::prelude::*;
+//!
+//! #[agent]
+//! fn assistant() {
+//!     use_model("openai/gpt-5-mini");
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     pothook::cli::main(async || Ok(Runtime::builder().agent(assistant())))
+//! }
+//! ```
+
+mod arguments;
+mod chat;
+mod console;
+mod environment;
+mod guard;
+mod inspect;
+mod progress;
+mod prompt;
+mod run;
+mod serve;
+mod terminal;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::runtime::Duty;
+use crate::{Agent, Failure, Runtime, RuntimeBuilder};
+use arguments::{Arguments, Command};
+use terminal::{ERROR, note};
+
+const DEFAULT_DATABASE: &str = "pothook.db";
+
+/// Runs the command in the process's arguments, and returns its exit code. Call it from a plain
+/// `fn main`, before any thread is started: it reads `.env`, then starts Tokio and calls `setup`.
+///
+/// Unless `--database` or the builder names another, conversations are kept in `pothook.db`.
+/// Warnings go to stderr, unless `setup` installs a `tracing` subscriber.
+pub fn main(setup: impl AsyncFnOnce() -> Result<RuntimeBuilder, Failure>) -> ExitCode {
+    match start(setup) {
+        Ok(Ending::Done) => ExitCode::SUCCESS,
+        Ok(Ending::Interrupted) => ExitCode::from(130),
+        Ok(Ending::Misused) => ExitCode::FAILURE,
+        Err(failure) => {
+            note(ERROR, format_args!("error: {failure}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+enum Ending {
+    Done,
+    Interrupted,
+    /// Clap has said what is wrong.
+    Misused,
+}
+
+fn start(setup: impl AsyncFnOnce() -> Result<RuntimeBuilder, Failure>) -> Result<Ending, Failure> {
+    if tokio::runtime::Handle::try_current().is_ok() {
+        return Err(
+            "`pothook::cli::main` starts Tokio itself; call it from a plain `fn main`".into()
+        );
+    }
+    environment::load()?;
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(message) => {
+            let _ = message.print();
+            return Ok(if message.use_stderr() { Ending::Misused } else { Ending::Done });
+        }
+    };
+    let executor = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let ending = executor.block_on(async {
+        let mut builder = setup().await?;
+        terminal::show_warnings(matches!(arguments.command, Command::Serve(_)));
+        builder.database =
+            arguments.database.or(builder.database).or(Some(PathBuf::from(DEFAULT_DATABASE)));
+        execute(arguments.command, App(builder)).await
+    });
+    // A thread may still be waiting for a line of input.
+    executor.shutdown_background();
+    ending
+}
+
+async fn execute(command: Command, app: App) -> Result<Ending, Failure> {
+    match command {
+        Command::Run(arguments) => return run::run(app, arguments).await,
+        Command::Chat(target) => return chat::chat(app, target).await,
+        Command::Serve(arguments) => return serve::serve(app, arguments).await,
+        Command::Trace(target) => inspect::trace(app, target).await?,
+        Command::History(target) => inspect::history(app, target).await?,
+        Command::List(arguments) => inspect::list(app, arguments).await?,
+        Command::Delete { agent, id } => inspect::delete(app, &agent, id).await?,
+        Command::Agents { json } => inspect::agents(&app, json),
+    }
+    Ok(Ending::Done)
+}
+
+/// The author's runtime, not yet started.
+struct App(RuntimeBuilder);
+
+impl App {
+    fn agents(&self) -> &[Agent] {
+        &self.0.agents
+    }
+
+    fn agent(&self, name: &str) -> Result<Agent, Failure> {
+        self.agents().iter().find(|agent| agent.name() == name).cloned().ok_or_else(|| {
+            let names: Vec<_> = self.agents().iter().map(Agent::name).collect();
+            format!("there is no agent named {name:?}; the agents are: {}", names.join(", ")).into()
+        })
+    }
+
+    async fn start(mut self, duty: Duty) -> Result<Runtime, Failure> {
+        self.0.duty = duty;
+        Ok(self.0.start().await?)
+    }
+}

@@ -1,0 +1,79 @@
+//! `serve`: every agent's routes, and the console.
+
+use std::time::Duration;
+
+use axum::Router;
+use axum::middleware::from_fn_with_state;
+use axum::serve::ListenerExt;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use super::arguments::Serve;
+use super::guard::{self, Guard};
+use super::prompt::Interrupts;
+use super::terminal::{PLAIN, QUIET, note};
+use super::{App, Ending, console};
+use crate::runtime::Duty;
+use crate::server::{Access, AgentRouter};
+use crate::{Agent, Failure};
+
+/// For the last answers to go out, once the runtime has stopped.
+const DRAIN: Duration = Duration::from_secs(1);
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+pub(super) fn path_of(agent: &Agent) -> String {
+    format!("/agents/{}", utf8_percent_encode(agent.name(), RESERVED))
+}
+
+pub(super) async fn serve(app: App, arguments: Serve) -> Result<Ending, Failure> {
+    let Serve { host, port, token, no_console } = arguments;
+    let (guard, agents) = (Guard::new(host, token)?, app.agents().to_vec());
+    let listener = TcpListener::bind((host, port)).await;
+    let listener =
+        listener.map_err(|error| format!("cannot listen on port {port} of {host}: {error}"))?;
+    let (mut interrupts, terminated) = (Interrupts::listen()?, termination()?);
+    let runtime = app.start(Duty::AllWork).await?;
+
+    let url = format!("http://{}", listener.local_addr()?);
+    let (mut guarded, mut open) = (Router::new(), Router::new());
+    for agent in &agents {
+        guarded = guarded.nest(
+            &path_of(agent),
+            AgentRouter::new(&runtime, agent.clone(), Access::open_to_all()).build()?,
+        );
+        note(QUIET, format_args!("{}: {url}{}/ID", agent.name(), path_of(agent)));
+    }
+    if !no_console {
+        (guarded, open) = (guarded.merge(console::api(runtime.clone(), agents)), console::page());
+        note(PLAIN, format_args!("The console is at {url}/"));
+    }
+    let routes = guarded.layer(from_fn_with_state(guard, guard::check)).merge(open);
+
+    let stopped = CancellationToken::new();
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let server =
+        axum::serve(listener, routes).with_graceful_shutdown(stopped.clone().cancelled_owned());
+    let server = tokio::spawn(server.into_future());
+    let ending = tokio::select! {
+        () = interrupts.next() => Ending::Interrupted,
+        () = terminated => Ending::Done,
+    };
+    note(QUIET, "Stopping once the steps under way are through. Ctrl-C stops at once.");
+    tokio::select! {
+        () = runtime.shutdown() => stopped.cancel(),
+        () = interrupts.next() => return Ok(Ending::Interrupted),
+    }
+    let _ = tokio::time::timeout(DRAIN, server).await;
+    Ok(ending)
+}
+
+fn termination() -> std::io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let mut signal = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut signal = tokio::signal::windows::ctrl_shutdown()?;
+    Ok(async move {
+        signal.recv().await;
+    })
+}

@@ -1,0 +1,178 @@
+//! What the runtime tells its subscribers.
+
+use std::collections::HashMap;
+use std::time::{Duration, SystemTime};
+
+use super::Reply;
+use crate::approval::Approval;
+use crate::conversation::{Call, CallOutcome, Fold, Phase, Piece, Record, Summary};
+use crate::error::Error;
+use crate::hooks::ToolCallSummary;
+use crate::ids::{Address, Seq, SubmissionId, Uid};
+use crate::time::Timestamp;
+use crate::usage::Usage;
+
+/// Something that has happened in a conversation and is durable, for a
+/// [subscriber](crate::RuntimeBuilder::subscribe). Its texts are the author's, and not for clients.
+#[derive(Clone, Debug)]
+pub struct RuntimeEvent {
+    pub(crate) address: Address,
+    pub(crate) submission: SubmissionId,
+    pub(crate) at: Timestamp,
+    pub(crate) kind: RuntimeEventKind,
+}
+
+/// What a [`RuntimeEvent`] says.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum RuntimeEventKind {
+    /// A message was stored.
+    Accepted,
+    /// It started a response, or joined the one under way.
+    Started,
+    /// A runtime took up its work after a crash, a shutdown or an outage.
+    Resumed,
+    /// A call of the agent's model has ended.
+    #[non_exhaustive]
+    ModelCall {
+        /// As `provider/model`.
+        model: String,
+        /// Its tokens and cost.
+        usage: Usage,
+        /// Why it gave no answer.
+        error: Option<String>,
+    },
+    /// A call that summarises older history has ended.
+    #[non_exhaustive]
+    Compaction {
+        /// As `provider/model`.
+        model: String,
+        /// Its tokens and cost.
+        usage: Usage,
+        /// Why it gave no summary.
+        error: Option<String>,
+    },
+    /// A tool call has its result.
+    #[non_exhaustive]
+    ToolCall {
+        /// Its name, and its error if it failed.
+        call: ToolCallSummary,
+        /// How long it ran.
+        duration: Duration,
+    },
+    /// A tool call waits for a decision.
+    AwaitingApproval(Approval),
+    /// The submission is over. This is what [`read`](crate::Conversation::read) gives for it.
+    Settled(Result<Reply, Error>),
+}
+
+impl RuntimeEvent {
+    /// The agent's name.
+    pub fn agent(&self) -> &str {
+        &self.address.agent
+    }
+
+    /// The conversation's id.
+    pub fn conversation_id(&self) -> &str {
+        &self.address.id
+    }
+
+    /// The submission that it concerns. Calls belong to the one that started their response.
+    pub fn submission_id(&self) -> SubmissionId {
+        self.submission
+    }
+
+    /// When it was recorded.
+    pub fn time(&self) -> SystemTime {
+        self.at.to_system_time()
+    }
+
+    /// What happened.
+    pub fn kind(&self) -> &RuntimeEventKind {
+        &self.kind
+    }
+}
+
+/// Remembers what later records take for granted.
+#[derive(Default)]
+pub(crate) struct Narrator {
+    first_in_line: Seq,
+    model: String,
+    calls: HashMap<String, Call>,
+}
+
+impl Narrator {
+    pub(crate) fn starting_at(fold: &Fold) -> Self {
+        let Some(response) = &fold.response else {
+            return Self {
+                first_in_line: fold.queue.front().map(|first| first.id).unwrap_or_default(),
+                ..Self::default()
+            };
+        };
+        let mut narrator = Self { first_in_line: response.id, ..Self::default() };
+        match &response.phase {
+            Phase::Calling { model, .. } => narrator.model.clone_from(model),
+            Phase::Tools(batch) => narrator.expect(batch.open_calls().map(|(_, slot)| &slot.call)),
+            _ => {}
+        }
+        narrator
+    }
+
+    fn expect<'a>(&mut self, calls: impl Iterator<Item = &'a Call>) {
+        self.calls.extend(calls.map(|call| (call.id.clone(), call.clone())));
+    }
+
+    /// A completed submission is left to the caller, since its reply has to be read.
+    pub(crate) fn tell(
+        &mut self,
+        uid: Uid,
+        seq: Seq,
+        record: &Record,
+    ) -> Option<(Seq, RuntimeEventKind)> {
+        let kind = match record {
+            Record::Admitted(_) => return Some((seq, RuntimeEventKind::Accepted)),
+            Record::Joined { submission, .. } => {
+                return Some((*submission, RuntimeEventKind::Started));
+            }
+            Record::Settled { submission, outcome, .. } => {
+                return Some((*submission, RuntimeEventKind::Settled(Err(outcome.error()?))));
+            }
+            Record::Opened { response, .. } => {
+                self.first_in_line = *response;
+                RuntimeEventKind::Started
+            }
+            Record::Resumed => RuntimeEventKind::Resumed,
+            Record::Called { model, .. } => {
+                self.model.clone_from(model);
+                return None;
+            }
+            Record::Output { pieces, .. } => {
+                self.expect(pieces.iter().filter_map(Piece::call));
+                return None;
+            }
+            Record::CallEnded { outcome, usage, .. } => RuntimeEventKind::ModelCall {
+                model: self.model.clone(),
+                usage: *usage,
+                error: CallOutcome::error(outcome).map(Into::into),
+            },
+            Record::Summarised { model, summary, usage, .. } => RuntimeEventKind::Compaction {
+                model: model.clone(),
+                usage: *usage,
+                error: if let Summary::Failed { cause } = summary {
+                    Some(cause.clone())
+                } else {
+                    None
+                },
+            },
+            Record::ToolResult { call, outcome, millis } => RuntimeEventKind::ToolCall {
+                call: ToolCallSummary::new(&self.calls.remove(call)?.name, outcome),
+                duration: Duration::from_millis(*millis),
+            },
+            Record::ApprovalRequested { response, id, call } => RuntimeEventKind::AwaitingApproval(
+                Approval::of(id, SubmissionId { uid, seq: *response }, self.calls.get(call)?),
+            ),
+            _ => return None,
+        };
+        Some((self.first_in_line, kind))
+    }
+}

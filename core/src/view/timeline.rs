@@ -1,0 +1,244 @@
+//! All that an agent did and why, in order, for its author: the trace with messages, state and diffs.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use similar::{ChangeTag, TextDiff};
+
+use super::trace_table::result;
+use super::{CallKind, ModelCall, Tracer};
+use crate::conversation::{Commit, Record, Summary};
+use crate::ids::{Seq, SubmissionId, Uid};
+use crate::json::Json;
+use crate::time::{Timestamp, millis};
+use crate::usage::Usage;
+
+/// After this the diff is still right, but may not be the shortest.
+const DIFF_TIME: Duration = Duration::from_millis(50);
+const DIFF_CONTEXT_LINES: usize = 2;
+
+pub(crate) struct Timeline {
+    uid: Uid,
+    tracer: Tracer,
+    items: Vec<Item>,
+    /// The messages that no response has taken yet.
+    waiting: BTreeMap<Seq, Value>,
+    messages: usize,
+    calls: usize,
+    state: BTreeMap<String, Json>,
+    child_usage: BTreeMap<String, Usage>,
+}
+
+enum Item {
+    /// What is known of a call grows after its record, so it is described at the end.
+    Call {
+        index: usize,
+        at: Timestamp,
+        took: Option<Duration>,
+        summary: Option<String>,
+    },
+    Described(Value),
+}
+
+impl Timeline {
+    pub(crate) fn new(uid: Uid) -> Self {
+        Self {
+            uid,
+            tracer: Tracer::new(uid),
+            items: Vec::new(),
+            waiting: BTreeMap::new(),
+            messages: 0,
+            calls: 0,
+            state: BTreeMap::new(),
+            child_usage: BTreeMap::new(),
+        }
+    }
+
+    pub(crate) fn apply(&mut self, commit: &Commit) {
+        self.tracer.apply(commit);
+        for record in &commit.records {
+            let item = self.describe(commit, record);
+            self.items.extend(item.map(Item::Described));
+        }
+    }
+
+    fn describe(&mut self, commit: &Commit, record: &Record) -> Option<Value> {
+        match record {
+            Record::Admitted(stored) => {
+                self.messages += 1;
+                let message = stored.join(&[]);
+                self.waiting.insert(
+                    commit.seq,
+                    json!({
+                        "type": "message",
+                        "number": self.messages,
+                        "submissionId": SubmissionId { uid: self.uid, seq: commit.seq },
+                        "text": message.body(),
+                        "isSignal": message.signal().is_some(),
+                        "time": commit.at,
+                    }),
+                );
+            }
+            Record::Opened { response, .. } => return self.take_message(*response, "opens"),
+            Record::Joined { submission, .. } => return self.take_message(*submission, "joins"),
+
+            Record::Summarised { summary: Summary::Written { text, .. }, .. } => {
+                self.push_call(commit.at, Some(text.clone()))
+            }
+            Record::Called { .. } | Record::Summarised { .. } => self.push_call(commit.at, None),
+            Record::CallEnded { .. } => {
+                if let Some(Item::Call { at, took, .. }) =
+                    self.items.iter_mut().rfind(|item| matches!(item, Item::Call { .. }))
+                {
+                    *took = Some(commit.at.since(*at));
+                }
+            }
+            Record::Compacted { clip_to: Some(bytes) } => {
+                return Some(json!({ "type": "clipped", "bytes": bytes }));
+            }
+            Record::State { key, value } => {
+                let mut write = json!({ "type": "state", "key": key, "value": value });
+                if let Some(before) = self.state.insert(key.clone(), value.clone()) {
+                    write["before"] = before.to_value();
+                }
+                return Some(write);
+            }
+            Record::ChildUsage { child, total, .. } => {
+                self.child_usage.insert(child.clone(), *total);
+            }
+            Record::Resumed => return Some(json!({ "type": "resumed" })),
+            Record::Settled { submission, response, outcome } => {
+                let unopened = self.take_message(*submission, "opens");
+                self.items.extend(unopened.map(Item::Described));
+                let error = outcome
+                    .error()
+                    .map(|error| json!({ "kind": error.kind(), "message": error.to_string() }));
+                let is_first = response.is_none_or(|response| response == *submission);
+                return is_first
+                    .then(|| json!({ "type": "settled", "error": error, "time": commit.at }));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn take_message(&mut self, submission: Seq, role: &str) -> Option<Value> {
+        let mut message = self.waiting.remove(&submission)?;
+        message["role"] = role.into();
+        Some(message)
+    }
+
+    fn push_call(&mut self, at: Timestamp, summary: Option<String>) {
+        self.items.push(Item::Call { index: self.calls, at, took: None, summary });
+        self.calls += 1;
+    }
+
+    pub(crate) fn finish(mut self) -> Value {
+        let (calls, mut items) = (std::mem::take(&mut self.tracer.calls), Vec::new());
+        let (mut previous, mut is_compacted) = (None, false);
+        for item in std::mem::take(&mut self.items) {
+            items.push(match item {
+                Item::Described(described) => {
+                    is_compacted |= described["type"] == "clipped";
+                    described
+                }
+                Item::Call { index, took, summary, .. } => {
+                    let Some(call) = calls.get(index) else { continue };
+                    let mut described = describe_call(call, index + 1, took);
+                    if call.kind() == CallKind::Summary {
+                        is_compacted |= summary.is_some();
+                        (described["type"], described["summary"]) =
+                            ("compaction".into(), summary.into());
+                    } else {
+                        compare(
+                            &mut described,
+                            previous.replace(call),
+                            call,
+                            std::mem::take(&mut is_compacted),
+                        );
+                    }
+                    described
+                }
+            });
+        }
+        items.extend(self.waiting.into_values().map(|mut message| {
+            message["role"] = "waits".into();
+            message
+        }));
+        let children = self.child_usage.into_values().fold(Usage::default(), std::ops::Add::add);
+        let usage = calls.iter().map(ModelCall::usage).fold(children, std::ops::Add::add);
+        json!({ "items": items, "state": self.state, "usage": usage, "subagentUsage": children })
+    }
+}
+
+fn describe_call(call: &ModelCall, number: usize, took: Option<Duration>) -> Value {
+    let errors = call
+        .tool_calls()
+        .iter()
+        .filter_map(|tool| Some(json!({ "tool": tool.name(), "error": tool.error()? })));
+    json!({
+        "type": "call",
+        "number": number,
+        "model": call.model(),
+        "isFallback": call.kind() == CallKind::Fallback,
+        "result": result(call),
+        "isFailed": call.error().is_some(),
+        "usage": call.usage(),
+        "millis": took.map(millis),
+        "toolErrors": errors.collect::<Value>(),
+        "approvals": call.approvals(),
+    })
+}
+
+/// Adds what is different from the turn before, which is also what breaks a provider's cache.
+fn compare(
+    described: &mut Value,
+    before: Option<&ModelCall>,
+    call: &ModelCall,
+    is_compacted: bool,
+) {
+    described["waitingModel"] =
+        (call.requested_model() != call.chosen).then(|| call.requested_model()).into();
+    if before.is_none() || call.prompt_changed() {
+        described["prompt"] = call.prompt().into();
+    }
+    if before.is_none() || call.tools_changed() {
+        described["tools"] = call.tools().into();
+    }
+    let Some(before) = before else { return };
+    if call.prompt_changed() {
+        described["promptDiff"] = diff(before.prompt(), call.prompt());
+    }
+    if let Some(tools) = &call.tool_changes {
+        described["toolChanges"] =
+            json!({ "added": tools.added, "removed": tools.removed, "updated": tools.updated });
+    }
+    let causes = [
+        (before.model() != call.model(), "the model changed"),
+        (call.prompt_changed(), "the prompt changed"),
+        (call.tools_changed(), "the tools changed"),
+        (is_compacted, "history was compacted"),
+    ];
+    described["cacheBreaks"] =
+        causes.iter().filter(|(applies, _)| *applies).map(|(_, cause)| *cause).collect();
+}
+
+/// Hunks of `[sign, line]`.
+fn diff(old: &str, new: &str) -> Value {
+    let (old, new) = (format!("{old}\n"), format!("{new}\n"));
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(old.as_str(), new.as_str());
+    let line = |change: similar::Change<&str>| {
+        let sign = match change.tag() {
+            ChangeTag::Equal => " ",
+            ChangeTag::Delete => "-",
+            ChangeTag::Insert => "+",
+        };
+        json!([sign, change.value().trim_end_matches('\n')])
+    };
+    let hunks = diff.grouped_ops(DIFF_CONTEXT_LINES);
+    hunks
+        .iter()
+        .map(|hunk| hunk.iter().flat_map(|op| diff.iter_changes(op)).map(line).collect::<Value>())
+        .collect()
+}

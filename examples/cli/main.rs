@@ -1,0 +1,45 @@
+//! A command line and a browser console from one call. Try `cargo run --example cli -- serve`.
+//!
+//! It runs on a stand-in model that knows a few phrases. `REAL_MODEL` works as in `modes`.
+
+#[path = "../modes.rs"]
+#[expect(dead_code, reason = "only its agent is used")]
+mod modes;
+mod stand_in;
+
+use std::process::ExitCode;
+
+use pothook::prelude::*;
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Customer {
+    /// As it is on their orders.
+    name: String,
+    is_vip: Option<bool>,
+}
+
+/// Refund the customer.
+#[tool]
+async fn refund(cents: u32) -> String {
+    format!("Refunded {cents} cents.")
+}
+
+#[agent]
+fn support() -> String {
+    let customer = use_initial_data::<Customer>();
+    let limit = if customer.is_vip == Some(true) { 20_000 } else { 5000 };
+    use_model(modes::FLASH);
+    use_tool(refund().needs_approval(move |input| input.cents > limit));
+    format!("You are helping {}.", customer.name)
+}
+
+fn main() -> ExitCode {
+    pothook::cli::main(async || {
+        let builder = Runtime::builder().agent(modes::assistant()).agent(support());
+        Ok(match std::env::var("REAL_MODEL").unwrap_or_default().as_str() {
+            "" => builder.provider(stand_in::StandIn),
+            "cloudflare" => builder,
+            url => builder.provider(OpenAiCompatible::new("cloudflare", url)),
+        })
+    })
+}
