@@ -4,6 +4,7 @@ use std::sync::{Arc, Weak};
 
 use futures_util::future::BoxFuture;
 
+use super::command::{Admission, Condition};
 use super::driver;
 use super::shared::Shared;
 use crate::agent::Allowance;
@@ -27,11 +28,10 @@ pub(super) struct Family {
 impl Host for Family {
     fn dispatch(self: Arc<Self>, message: Message) -> BoxFuture<'static, Result<Receipt, Error>> {
         Box::pin(async move {
-            self.shared
-                .upgrade()
-                .ok_or_else(Error::shutting_down)?
-                .admit(&self.root.address, message.into())
-                .await
+            // Work that outlives a deletion must not bring the conversation back.
+            let condition = Condition::MustContinue(self.root.uid.to_string());
+            let shared = self.shared.upgrade().ok_or_else(Error::shutting_down)?;
+            shared.admit(&self.root.address, Admission { condition, ..message.into() }).await
         })
     }
 

@@ -86,7 +86,13 @@ pub(crate) trait Store: Send + Sync {
     fn list(&self, agent: &str, before: i64, limit: usize) -> Pending<Vec<Listed>>;
 
     /// Removes a conversation with all that belongs to it, its children too.
-    fn delete(&self, address: &Address, log: LogId, fence: Fence) -> Pending<()>;
+    fn delete(
+        &self,
+        address: &Address,
+        log: LogId,
+        fence: Fence,
+        answer: Option<Answer>,
+    ) -> Pending<()>;
 
     /// The conversations with unsettled work that are this runtime's to run.
     fn busy(&self) -> Pending<Vec<Address>>;

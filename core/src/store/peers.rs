@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
+use serde::Serialize;
 use uuid::Uuid;
 
 use super::{Fence, LogId, Pending};
+use crate::error::Error;
 use crate::ids::{Address, Seq};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,6 +23,12 @@ pub(crate) struct Parcel {
 pub(crate) struct Answer {
     pub(crate) request: RequestId,
     pub(crate) body: Vec<u8>,
+}
+
+impl Answer {
+    pub(crate) fn new<T: Serialize>(request: RequestId, outcome: &Result<T, Error>) -> Self {
+        Self { request, body: serde_json::to_vec(outcome).unwrap_or_default() }
+    }
 }
 
 pub(crate) trait Peers: Send + Sync {

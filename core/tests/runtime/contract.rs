@@ -1,9 +1,11 @@
 //! What every store must do. Each test runs on SQLite and on PostgreSQL.
 
+use std::sync::{Arc, Mutex};
+
 use pothook::prelude::*;
 use pothook::provider::{ModelInfo, Turn};
 use pothook::testing::Answer;
-use pothook::{Attachment, ConversationSummary, Entry, ErrorKind, PageToken, Usage};
+use pothook::{Attachment, ConversationSummary, Dispatcher, Entry, ErrorKind, PageToken, Usage};
 use serde_json::json;
 
 use crate::support::*;
@@ -35,6 +37,8 @@ contract! {
     a_log_of_many_pages_is_read_in_order,
     conversations_are_listed_in_pages,
     a_deleted_conversation_leaves_nothing,
+    work_that_outlives_a_deletion_does_not_bring_it_back,
+    a_damaged_conversation_can_be_deleted,
     a_checkpoint_gives_the_model_what_a_replay_gives,
 }
 
@@ -227,6 +231,41 @@ async fn a_deleted_conversation_leaves_nothing(bench: Bench) -> Outcome {
     runtime.shutdown().await;
     let file = std::fs::read(bench.path()).unwrap_or_default();
     assert!(!String::from_utf8_lossy(&file).contains("a private matter"));
+    Ok(())
+}
+
+#[agent]
+fn exporting() {
+    use_model("test/model");
+    let kept = use_context::<Arc<Mutex<Option<Dispatcher>>>>();
+    *kept.get().lock().unwrap() = Some(use_dispatch_message());
+}
+
+async fn work_that_outlives_a_deletion_does_not_bring_it_back(bench: Bench) -> Outcome {
+    let kept = Arc::new(Mutex::new(None::<Dispatcher>));
+    let runtime = bench.builder().agent(exporting()).context(kept.clone()).start().await?;
+    let chat = runtime.conversation(exporting(), "c");
+    bench.model.say("Exporting.");
+    chat.ask("Export.").await?;
+    chat.delete().await?;
+    let dispatcher = kept.lock().unwrap().take().unwrap();
+    assert_eq!(dispatcher.dispatch("Exported.").await.unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(bench.rows().await, [0; 5]);
+    Ok(())
+}
+
+async fn a_damaged_conversation_can_be_deleted(bench: Bench) -> Outcome {
+    let (chat, calling) = (bench.chat(plain()).await, bench.model.hold());
+    chat.dispatch("Go.").await?;
+    calling.reached().await;
+    drop(chat);
+    bench.number("DELETE FROM %.commits WHERE seq = 1 RETURNING seq").await;
+
+    let chat = bench.chat(plain()).await;
+    assert_eq!(chat.dispatch("Hi.").await.unwrap_err().kind(), ErrorKind::DatabaseCorrupt);
+    assert!(chat.delete().await?);
+    bench.model.say("Anew.");
+    assert_eq!(chat.ask("Hi.").await?.text(), "Anew.");
     Ok(())
 }
 

@@ -76,7 +76,7 @@ story('the modes story, by keyboard alone', {}, async ({ page, sees, settles, pi
   assert.match(second, /glm-5\.3\n.*- You are in Slow mode\.\n\+ You are in Fast mode\..*− add/s);
   assert.match(second, /the prompt changed, the tools changed.*glm-5\.3-flash is waiting for the next message/s);
   assert.match(third, /glm-5\.3-flash\n.*cache break\s+the model changed/s);
-  assert.match(await page.innerText('#totals'), /Model calls\s+3.*Cache breaks\s+2/s);
+  assert.match(await page.innerText('#totals'), /Calls\s+3.*Cache breaks\s+2/s);
   await picture('console');
 
   const live = await page.innerText('main');

@@ -10,6 +10,7 @@ mod rendering;
 mod supervision;
 mod task;
 mod tools;
+mod unreadable;
 
 use std::sync::Arc;
 
@@ -109,13 +110,7 @@ impl<'a> Driver<'a> {
                 }
                 Err(Halt::Delete(reply)) => {
                     self.abort_all();
-                    match self.journal.delete().await {
-                        Ok(existed) => self.journal.reply_when_stored(reply, Ok(existed)),
-                        Err(error) => {
-                            reply.refuse(error.clone());
-                            return Err(error);
-                        }
-                    }
+                    self.journal.delete(reply).await?;
                 }
                 Err(Halt::Pause) => {
                     if self.child.is_none() {

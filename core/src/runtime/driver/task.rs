@@ -1,6 +1,7 @@
 //! A conversation's task: loads the log, drives it, and starts over after an error of the store.
 
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::FutureExt;
 use tokio::sync::mpsc;
 
-use super::Driver;
+use super::{Driver, unreadable};
 use crate::conversation::Record;
 use crate::error::{Error, ErrorKind, Rivalry, panic_text};
 use crate::ids::Address;
@@ -33,7 +34,9 @@ pub(in crate::runtime) async fn run(shared: Arc<Shared>, address: Address, mut s
             ))
         });
         if let Err(error) = outcome {
-            seat.journal = None;
+            if let Some(mut journal) = seat.journal.take() {
+                journal.abandon(&error);
+            }
             if error.rivalry() == Some(Rivalry::RunsElsewhere) {
                 debt = Debt::None;
             } else if error.rivalry().is_none() && error.kind() != ErrorKind::ShuttingDown {
@@ -49,7 +52,7 @@ pub(in crate::runtime) async fn run(shared: Arc<Shared>, address: Address, mut s
             } else {
                 delays.next().unwrap_or_default()
             };
-            shared.stopping.run_until_cancelled(refuse_for(pause, &mut seat.mailbox, &error)).await;
+            Box::pin(refuse_for(pause, &shared, &address, &mut seat.mailbox, &error)).await;
             if debt != Debt::None && !shared.stopping.is_cancelled() {
                 continue;
             }
@@ -82,21 +85,29 @@ enum Debt {
     AfterStoreError,
 }
 
+/// Takes the commands that are waiting, and those that come during the pause.
 async fn refuse_for(
     pause: Duration,
+    shared: &Shared,
+    address: &Address,
     mailbox: &mut mpsc::UnboundedReceiver<Command>,
     error: &Error,
 ) {
-    while let Ok(command) = mailbox.try_recv() {
-        command.refuse(error.clone());
-    }
-    let refuse_all = async {
-        while let Some(command) = mailbox.recv().await {
+    let mut is_over = pin!(shared.stopping.run_until_cancelled(tokio::time::sleep(pause)));
+    loop {
+        let command = match mailbox.try_recv() {
+            Ok(command) => command,
+            Err(_) if pause.is_zero() => return,
+            Err(_) => tokio::select! {
+                Some(command) = mailbox.recv() => command,
+                _ = &mut is_over => return,
+            },
+        };
+        if !is_lasting(error) {
             command.refuse(error.clone());
+        } else if unreadable::answer(shared, address, command, error).await {
+            return;
         }
-    };
-    if !pause.is_zero() {
-        let _ = tokio::time::timeout(pause, refuse_all).await;
     }
 }
 

@@ -7,7 +7,7 @@ use crate::conversation::{Commit, Fold, Outcome};
 use crate::error::{Error, ErrorKind};
 use crate::ids::{Seq, SubmissionId};
 use crate::message::Message;
-use crate::store::{LogId, Owner, Store};
+use crate::store::{Found, LogId, Owner, Store};
 use crate::view::Reply;
 
 const PAGE: usize = 512;
@@ -25,6 +25,17 @@ impl Journal {
             *self = Self::empty(self.store.clone(), self.feed.clone());
         }
         let Some(found) = found else { return Ok(()) };
+        let folded = self.fold_through(found).await;
+        // Commits are missing from a log that has just been deleted, too.
+        if folded.is_err()
+            && self.store.find(&self.feed.address).await?.is_none_or(|now| now.log != found.log)
+        {
+            return Err(Error::fenced_off());
+        }
+        folded
+    }
+
+    async fn fold_through(&mut self, found: Found) -> Result<(), Error> {
         if !self.exists()
             && let Some(checkpoint) = self.store.checkpoint(found.log).await?
             && checkpoint.seq <= found.head

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::command::Reply;
 use super::feed::Feed;
 use crate::conversation::{Commit, Fold, Record, StoredMessage};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::ids::{Seq, Uid};
 use crate::json::Json;
 use crate::message::Message;
@@ -157,9 +157,7 @@ impl Journal {
             Reply::Here(caller) => {
                 self.when_stored(move |stored| drop(caller.send(stored.and(answer))))
             }
-            Reply::Elsewhere(request) => self
-                .answers
-                .push(Answer { request, body: serde_json::to_vec(&answer).unwrap_or_default() }),
+            Reply::Elsewhere(request) => self.answers.push(Answer::new(request, &answer)),
         }
     }
 
@@ -207,7 +205,11 @@ impl Journal {
             checkpoint: self.checkpoint_if_due(),
             answers,
         };
-        let log = self.store.append(append).await?;
+        let log = self.store.append(append).await.inspect_err(|error| {
+            // It may have been stored all the same.
+            self.is_stored_as_busy |=
+                work == Work::Ours && error.kind() == ErrorKind::DatabaseUnavailable;
+        })?;
         (self.log, self.is_stored_as_busy) = (Some(log), work != Work::None);
         self.tenure =
             if work == Work::Ours { Tenure::Held(next_fence) } else { Tenure::Vacant(next_fence) };
@@ -226,14 +228,32 @@ impl Journal {
         Some(Checkpoint { seq: self.head, fold: self.fold.to_checkpoint()? })
     }
 
-    /// Leaves the journal as that of a conversation which never was. Returns whether there was one.
-    pub(super) async fn delete(&mut self) -> Result<bool, Error> {
-        self.flush().await?;
-        let Some(log) = self.log else { return Ok(false) };
-        self.store.delete(&self.feed.address, log, self.tenure.fence()).await?;
-        self.feed.end(log);
-        *self = Self::empty(self.store.clone(), self.feed.clone());
-        Ok(true)
+    /// Leaves the journal as that of a conversation which never was.
+    pub(super) async fn delete(&mut self, reply: Reply<bool>) -> Result<(), Error> {
+        let answer = match reply {
+            Reply::Elsewhere(request) => Some(Answer::new(request, &Ok(true))),
+            Reply::Here(_) => None,
+        };
+        let deleted = async {
+            self.flush().await?;
+            let Some(log) = self.log else { return Ok(false) };
+            self.store.delete(&self.feed.address, log, self.tenure.fence(), answer).await?;
+            self.feed.end(log);
+            *self = Self::empty(self.store.clone(), self.feed.clone());
+            Ok(true)
+        };
+        let deleted: Result<_, Error> = deleted.await;
+        match (reply, &deleted) {
+            (Reply::Here(caller), _) => drop(caller.send(deleted.clone())),
+            (reply, Ok(false)) => self.reply_when_stored(reply, Ok(false)),
+            _ => {}
+        }
+        deleted.map(drop)
+    }
+
+    /// Tells those who wait for a flush that there will be none.
+    pub(super) fn abandon(&mut self, cause: &Error) {
+        self.waiters.drain(..).for_each(|waiter| waiter(Err(cause.clone())));
     }
 }
 

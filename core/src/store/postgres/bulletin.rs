@@ -40,6 +40,7 @@ impl Database {
                 }
             }
             Bulletin::Deleted { address, uid } => {
+                let _ = self.answered.send(address.clone());
                 replica.hear(Notice::Deleted(address, LogId { row, uid }))
             }
             Bulletin::Requested => self.has_requests.notify_one(),

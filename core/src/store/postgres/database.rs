@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use deadpool_postgres::{Manager, Object, Pool, PoolError};
+use parking_lot::Mutex;
 use tokio::sync::{Notify, broadcast};
 use tokio::time::{Instant, timeout};
 use tokio_postgres::Row;
@@ -16,8 +17,8 @@ use super::url::Server;
 use crate::error::{Error, ErrorKind, with_causes};
 use crate::ids::Address;
 
-/// A short lease must not cut off a large append, or the first connection.
-const MIN_TIMEOUT: Duration = Duration::from_secs(8);
+/// For a connection, for a statement, and for an outage to pass.
+pub(super) const PATIENCE: Duration = Duration::from_secs(8);
 
 pub(super) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
 
@@ -29,7 +30,14 @@ pub(super) struct Database {
     pub(super) answered: broadcast::Sender<Address>,
     pub(super) sweep_now: Notify,
     pub(super) has_requests: Notify,
+    pub(super) contact: Mutex<Contact>,
     pool: Pool,
+}
+
+pub(super) struct Contact {
+    pub(super) renewed_at: Instant,
+    /// When the last long gap between two renewals ended.
+    pub(super) back_at: Option<Instant>,
 }
 
 impl Database {
@@ -45,6 +53,7 @@ impl Database {
             answered: broadcast::Sender::new(256),
             sweep_now: Notify::new(),
             has_requests: Notify::new(),
+            contact: Mutex::new(Contact { renewed_at: Instant::now(), back_at: None }),
             pool,
         })
     }
@@ -58,20 +67,23 @@ impl Database {
         self.lease / 8
     }
 
-    pub(super) fn timeout(&self) -> Duration {
-        self.lease.max(MIN_TIMEOUT)
+    /// Then the others may have been cut off too, and get time to renew before their work is taken.
+    pub(super) fn has_been_away(&self) -> bool {
+        let contact = self.contact.lock();
+        contact.renewed_at.elapsed() >= self.lease / 2
+            || contact.back_at.is_some_and(|back| back.elapsed() < self.lease / 2)
     }
 
     pub(super) async fn attempt<T>(
         &self,
         work: impl AsyncFnOnce(&mut Object) -> Result<T, tokio_postgres::Error>,
     ) -> Result<T, Error> {
-        let client = timeout(self.timeout(), self.pool.get()).await.map_err(|_| silent())?;
+        let client = timeout(PATIENCE, self.pool.get()).await.map_err(|_| silent())?;
         let mut client = client.map_err(|error| match error {
             PoolError::Backend(error) => explain(&error),
             _ => Error::shutting_down(),
         })?;
-        let outcome = timeout(self.timeout(), work(&mut client)).await;
+        let outcome = timeout(PATIENCE, work(&mut client)).await;
         let outcome =
             outcome.map_err(|_| silent()).and_then(|done| done.map_err(|error| explain(&error)));
         if outcome.as_ref().is_err_and(is_passing) {
@@ -98,10 +110,10 @@ impl Database {
         sql: &str,
         parameters: Parameters<'_>,
     ) -> Result<Vec<Row>, Error> {
-        let give_up = Instant::now() + self.lease;
+        let give_up = Instant::now() + PATIENCE;
         let mut delays = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(10))
-            .with_max_delay(self.poll_interval() / 2)
+            .with_max_delay(Duration::from_millis(500))
             .with_jitter()
             .without_max_times()
             .build();

@@ -13,16 +13,24 @@ use crate::error::Error;
 use crate::ids::{Address, Seq, Uid};
 use crate::store::codec::{self, FORMAT};
 use crate::store::{
-    Append, Checkpoint, Fence, Found, Listed, LogId, Owner, PAGE_BYTES, Work, integer,
+    Answer, Append, Checkpoint, Fence, Found, Listed, LogId, Owner, PAGE_BYTES, Work, integer,
 };
 use crate::time::Timestamp;
 
 impl Database {
     pub(super) async fn find(self: Arc<Self>, address: Address) -> Result<Option<Found>, Error> {
-        let query = "SELECT number, uid, head, fence, owner = $3, owner IN (SELECT id FROM pothook.live_replicas)
+        let query = "SELECT number, uid, head, fence, owner = $3, owner IN (SELECT id FROM pothook.leases WHERE is_live OR $4)
                      FROM pothook.conversations WHERE agent = $1 AND id = $2";
         let rows = self
-            .query(query, &[&address.agent.as_bytes(), &address.id.as_bytes(), &self.replica])
+            .query(
+                query,
+                &[
+                    &address.agent.as_bytes(),
+                    &address.id.as_bytes(),
+                    &self.replica,
+                    &self.has_been_away(),
+                ],
+            )
             .await?;
         let read = |row| {
             let owner = match (column(row, 4)?, column(row, 5)?) {
@@ -161,12 +169,20 @@ impl Database {
         address: Address,
         log: LogId,
         fence: Fence,
+        answer: Option<Answer>,
     ) -> Result<(), Error> {
-        let query = "DELETE FROM pothook.conversations WHERE number = $1 AND fence = $2
-                     RETURNING pg_notify('pothook', number || ' ' || $3)";
+        let query = "WITH deleted AS (
+                DELETE FROM pothook.conversations WHERE number = $1 AND fence = $2 RETURNING number
+            ), answered AS (
+                UPDATE pothook.requests SET answer = $5 FROM deleted WHERE request = $4
+            ) SELECT pg_notify('pothook', number || ' ' || $3) FROM deleted";
+        let (request, answer) = answer.map(|answer| (answer.request.0, answer.body)).unzip();
         let bulletin = self.announce(&Bulletin::Deleted { address, uid: log.uid });
         let is_there = "SELECT FROM pothook.conversations WHERE number = $1";
-        if self.persist(query, &[&log.row, &fence.0, &bulletin]).await?.is_empty()
+        if self
+            .persist(query, &[&log.row, &fence.0, &bulletin, &request, &answer])
+            .await?
+            .is_empty()
             && !self.persist(is_there, &[&log.row]).await?.is_empty()
         {
             return Err(Error::fenced_off());

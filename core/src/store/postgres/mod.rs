@@ -82,8 +82,14 @@ impl Store for Postgres {
         Box::pin(self.0.clone().list(agent.into(), before, limit))
     }
 
-    fn delete(&self, address: &Address, log: LogId, fence: Fence) -> Pending<()> {
-        Box::pin(self.0.clone().delete(address.clone(), log, fence))
+    fn delete(
+        &self,
+        address: &Address,
+        log: LogId,
+        fence: Fence,
+        answer: Option<Answer>,
+    ) -> Pending<()> {
+        Box::pin(self.0.clone().delete(address.clone(), log, fence, answer))
     }
 
     fn busy(&self) -> Pending<Vec<Address>> {

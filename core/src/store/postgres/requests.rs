@@ -7,7 +7,7 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::bulletin::Bulletin;
-use super::database::{Database, column, is_passing};
+use super::database::{Database, PATIENCE, column, is_passing};
 use crate::error::{Error, ErrorKind};
 use crate::ids::Address;
 use crate::store::{Answer, Fence, Parcel, RequestId};
@@ -19,7 +19,7 @@ impl Database {
         parcel: Parcel,
     ) -> Result<Vec<u8>, Error> {
         // Long enough for the owner to die, and then the one that took over.
-        let (request, patience) = (Uuid::new_v4(), self.timeout() * 3);
+        let (request, patience) = (Uuid::new_v4(), PATIENCE * 3);
         let mut answered = self.answered.subscribe();
         let files: Vec<_> = parcel.files.iter().map(|file| &file[..]).collect();
         let post = "WITH posted AS (

@@ -7,8 +7,8 @@ CREATE TABLE pothook.replicas (
 );
 
 -- Nobody could renew while the server was down, so its start counts as a renewal.
-CREATE VIEW pothook.live_replicas AS
-    SELECT id FROM pothook.replicas WHERE greatest(renewed_at, pg_postmaster_start_time()) + lease > now();
+CREATE VIEW pothook.leases AS
+    SELECT id, greatest(renewed_at, pg_postmaster_start_time()) + lease > now() AS is_live FROM pothook.replicas;
 
 CREATE TABLE pothook.conversations (
     number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

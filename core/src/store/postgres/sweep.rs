@@ -44,7 +44,8 @@ async fn sweep(database: &Database, replica: &dyn Replica) -> Result<(), Error> 
 
 async fn claim(database: &Database, replica: &dyn Replica) -> Result<usize, Error> {
     // An array, because a join would not be looked up again for a row that has just been claimed.
-    let query = "WITH live AS (SELECT ARRAY(SELECT id FROM pothook.live_replicas) AS ids)
+    let query =
+        "WITH live AS (SELECT ARRAY(SELECT id FROM pothook.leases WHERE is_live OR $4) AS ids)
         UPDATE pothook.conversations SET owner = $1, fence = fence + 1 WHERE number = ANY (ARRAY(
             SELECT number FROM pothook.conversations
             WHERE busy AND agent = ANY ($2) AND $1 = ANY ((SELECT ids FROM live)::uuid[])
@@ -52,7 +53,9 @@ async fn claim(database: &Database, replica: &dyn Replica) -> Result<usize, Erro
             LIMIT $3 FOR NO KEY UPDATE SKIP LOCKED
         )) RETURNING agent, id";
     let (agents, limit) = (replica.agents(), integer(CLAIMS_AT_A_TIME));
-    let rows = database.query(query, &[&database.replica, &bytes_of(&agents), &limit]).await?;
+    let rows = database
+        .query(query, &[&database.replica, &bytes_of(&agents), &limit, &database.has_been_away()])
+        .await?;
     for address in addresses(&rows)? {
         replica.hear(Notice::Owned(address));
     }
@@ -62,7 +65,7 @@ async fn claim(database: &Database, replica: &dyn Replica) -> Result<usize, Erro
 async fn find_requests(database: &Database, replica: &dyn Replica) -> Result<(), Error> {
     let query = "SELECT DISTINCT agent, id FROM pothook.requests LEFT JOIN pothook.conversations USING (agent, id)
         WHERE answer IS NULL AND expires_at > now() AND (owner = $1
-            OR (sender = $1 OR agent = ANY ($2)) AND NOT coalesce(owner IN (SELECT id FROM pothook.live_replicas), false))";
+            OR (sender = $1 OR agent = ANY ($2)) AND NOT coalesce(owner IN (SELECT id FROM pothook.leases WHERE is_live), false))";
     let agents = replica.agents();
     for address in
         addresses(&database.query(query, &[&database.replica, &bytes_of(&agents)]).await?)?

@@ -8,7 +8,7 @@ mod worker;
 
 use bytes::Bytes;
 
-use super::{Append, Checkpoint, Fence, Found, Listed, LogId, Pending, Store, codec};
+use super::{Answer, Append, Checkpoint, Fence, Found, Listed, LogId, Pending, Store, codec};
 use crate::conversation::Commit;
 use crate::error::{Error, ErrorKind};
 use crate::ids::{Address, Seq};
@@ -59,7 +59,7 @@ impl Store for Sqlite {
         self.0.run(move |db| queries::list(db, &agent, before, limit))
     }
 
-    fn delete(&self, _: &Address, log: LogId, _: Fence) -> Pending<()> {
+    fn delete(&self, _: &Address, log: LogId, _: Fence, _: Option<Answer>) -> Pending<()> {
         self.0.run(move |db| queries::delete(db, log))
     }
 

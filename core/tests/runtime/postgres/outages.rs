@@ -180,3 +180,38 @@ async fn a_reader_that_missed_the_news_catches_up() -> Outcome {
     assert_eq!(events.next().await.unwrap()?, pothook::Event::Text("Done.".into()));
     Ok(())
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn the_first_replica_back_from_an_outage_leaves_the_others_their_work() -> Outcome {
+    let bench = Bench::on_postgres().await;
+    let database = bench.postgres.as_ref().unwrap();
+    let (first, second) = (Relay::to(database).await, Relay::to(database).await);
+    let start = |relay: &Relay| {
+        bench
+            .builder()
+            .lease(std::time::Duration::from_secs(4))
+            .database(&relay.url)
+            .agent(counter())
+            .start()
+    };
+    let (_early, owner) =
+        (start(&first).await?, start(&second).await?.conversation(counter(), "c"));
+    let running = bench.world.hold("kept");
+    bench.batch(&[("act", "kept")]).say("Done.");
+    let receipt = owner.dispatch("Go.").await?;
+    running.reached().await;
+
+    let live = async || database.number("SELECT count(*) FROM pothook.leases WHERE is_live").await;
+    first.set(Line::Down);
+    second.set(Line::Down);
+    eventually(async || live().await == 0).await;
+    first.set(Line::Open);
+    eventually(async || live().await == 1).await;
+    second.set(Line::Open);
+    eventually(async || live().await == 2).await;
+    running.release();
+    owner.read(&receipt).await?;
+    assert_eq!(bench.last_results(), ["KEPT"]);
+    Ok(())
+}

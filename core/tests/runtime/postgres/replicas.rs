@@ -164,12 +164,30 @@ async fn a_replica_claims_only_its_own_agents_but_aborts_any() -> Outcome {
     }
     // Its lease ran out last, so the other's had been on offer too.
     bench.model.hold().reached().await;
-    let claimed = "SELECT count(*) FROM pothook.conversations WHERE owner IN (SELECT id FROM pothook.live_replicas)";
+    let claimed = "SELECT count(*) FROM pothook.conversations WHERE owner IN (SELECT id FROM pothook.leases WHERE is_live)";
     assert_eq!(database.number(claimed).await, 1);
 
     let foreign = stranger.conversation(plain(), "c");
     assert!(foreign.pending_approvals().await?.is_empty());
     assert_eq!(database.number(claimed).await, 1);
     assert!(foreign.abort().await?);
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn sends_and_deletions_that_race_meet_no_error() -> Outcome {
+    let bench = Bench::on_postgres().await;
+    let start = || bench.builder().provider(Tireless).agent(plain()).start();
+    let chats: Vec<_> = try_join_all((0..3).map(|_| start()))
+        .await?
+        .iter()
+        .map(|runtime| runtime.conversation(plain(), "c"))
+        .collect();
+    for round in 0..40 {
+        let chat = |offset: usize| &chats[(round + offset) % 3];
+        tokio::try_join!(chat(0).dispatch("One."), chat(1).delete(), chat(2).dispatch("Two."))?;
+    }
+    assert_eq!(chats[0].ask("Last.").await?.final_text(), "Heard.");
     Ok(())
 }

@@ -36,8 +36,9 @@ export function showForm(schema) {
     form.replaceChildren();
     return () => undefined;
   }
+  const required = schema.required ?? [];
   const fields = schema.properties
-    ? Object.entries(schema.properties).map(([name, each]) => field(name, each, schema.required?.includes(name) ?? false))
+    ? [...new Set([...required, ...Object.keys(schema.properties)])].map((name) => field(name, schema.properties[name] ?? {}, required.includes(name)))
     : [field('value', schema, ![schema.type].flat().includes('null'))];
   const hint = 'It is sent with the first message, and fixed from then on.';
   form.replaceChildren(element('h2', 'Initial data'), element('small', hint), ...fields.map(({ label }) => label));

@@ -71,9 +71,9 @@ export function showTimeline(timeline) {
   const { items, usage, subagentUsage } = timeline ?? { items: [] };
   const calls = items.filter((item) => item.usage);
   const totals = usage && [
-    ['Model calls', count(calls.length)],
+    ['Calls', count(calls.length)],
     ['Tokens in', count(inputOf(usage))],
-    ['Tokens out', count(usage.output)],
+    ['Out', count(usage.output)],
     ...(subagentUsage.totalTokens ? [['Of these, subagents', count(subagentUsage.totalTokens)]] : []),
     ['Cache breaks', count(calls.filter((call) => call.cacheBreaks?.length).length)],
     ['Cost', cost(usage)],
