@@ -34,7 +34,7 @@ pub(crate) async fn main() -> Result<(), pothook::Error> {
 
     let reply = model.chat(editor()).await?.ask("Check my article.").await?;
     for request in &model.requests()[2..] {
-        println!("\n{} read:\n{}", request.model(), request.transcript());
+        println!("\n{} read:\n{}", request.model_name(), request.transcript());
     }
     println!("\nTokens, the researcher's included: {}", reply.usage().total_tokens);
     Ok(())

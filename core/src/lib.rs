@@ -39,8 +39,23 @@
 //! | [`use_delivery()`] | follows the message in front of the model |
 //! | [`use_response_start()`], [`use_agent_start()`], [`use_agent_finish()`], [`use_response_finish()`] | as the current render declares them |
 //!
-//! The feature `server` adds an axum router that speaks Flue's HTTP protocol, `mcp` adds
-//! `use_mcp_connection`, and `sandbox` adds `use_sandbox`.
+//! | To | Start at |
+//! |---|---|
+//! | write an agent | [`#[agent]`](macro@agent), [`#[tool]`](macro@tool), [`#[hook]`](macro@hook), [`#[subagent]`](macro@subagent) |
+//! | run it | [`RuntimeBuilder`], [`Conversation`], [`Reply`] |
+//! | see what it did | [`Conversation::trace`], [`RuntimeBuilder::subscribe`] |
+//! | reach a model | [`provider`] |
+//! | test it | [`testing`] |
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `server` | an axum router that speaks Flue's HTTP protocol |
+//! | `cli` | a command line and a browser console |
+//! | `postgres` | many replicas on one database |
+//! | `mcp` | `use_mcp_connection` |
+//! | `sandbox` | `use_sandbox` |
+
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The attributes expand to `::pothook::..`, and this crate uses them too.
 extern crate self as pothook;
@@ -102,7 +117,7 @@ pub use crate::error::{Error, ErrorKind};
 pub use crate::failure::Failure;
 pub use crate::hooks::{
     AgentFinishContext, AgentStartContext, DataWriter, Dispatcher, ResponseContext, Setter,
-    ToolCallSummary, use_agent_finish, use_agent_start, use_context, use_conversation_id,
+    ToolCallInfo, use_agent_finish, use_agent_start, use_context, use_conversation_id,
     use_data_writer, use_delivery, use_dispatch_message, use_initial_data, use_instruction,
     use_model, use_persistent_state, use_response_finish, use_response_start, use_skill,
     use_subagent, use_tool,
@@ -114,8 +129,8 @@ pub use crate::message::{Attachment, Message, Signal};
 pub use crate::model::{Compaction, Model, Thinking};
 pub use crate::render::{CallContext, Context, WriteError};
 pub use crate::runtime::{
-    Conversation, ConversationPage, ConversationSummary, Deciding, Events, Listing, PageToken,
-    Retry, Runtime, RuntimeBuilder,
+    Conversation, ConversationInfo, ConversationPage, Deciding, Events, Listing, PageToken, Retry,
+    Runtime, RuntimeBuilder,
 };
 #[cfg(feature = "sandbox")]
 pub use crate::sandbox::use_sandbox;

@@ -62,7 +62,7 @@ pub(crate) fn offer(subagents: &[Subagent]) -> Option<Definition> {
                 )));
             };
             let reply = cx.delegate(subagent, None, prompt).await;
-            Ok(reply.map_err(|error| format!("the subagent {agent:?} failed: {error}"))?.answer())
+            Ok(reply.map_err(|error| format!("the subagent {agent:?} failed: {error}"))?.text)
         },
     );
     Some(task.durable().definition)

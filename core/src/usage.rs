@@ -1,5 +1,6 @@
 //! Tokens, and what they cost.
 
+use std::collections::BTreeMap;
 use std::ops::{Add, AddAssign};
 
 use serde::{Deserialize, Serialize};
@@ -105,6 +106,27 @@ impl Usage {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.total_tokens == 0 && self.cost.is_none()
+    }
+}
+
+/// What a response has used itself, and the latest total of each of its children.
+#[derive(Default)]
+pub(crate) struct Tally {
+    own: Usage,
+    children: BTreeMap<String, Usage>,
+}
+
+impl Tally {
+    pub(crate) fn count(&mut self, usage: Usage) {
+        self.own += usage;
+    }
+
+    pub(crate) fn count_child(&mut self, child: &str, total: Usage) {
+        self.children.insert(child.into(), total);
+    }
+
+    pub(crate) fn total(&self) -> Usage {
+        self.children.values().copied().fold(self.own, Usage::add)
     }
 }
 

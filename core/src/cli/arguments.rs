@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use serde_json::Value;
 
-use crate::PageToken;
+use crate::ids::Uid;
+use crate::{Agent, Conversation, PageToken, Runtime};
 
 /// Talk to this program's agents, and see what they did.
 #[derive(Parser)]
@@ -115,12 +116,8 @@ pub(super) struct Serve {
 }
 
 impl Recipient {
-    pub(super) fn open(
-        &self,
-        runtime: &crate::Runtime,
-        agent: crate::Agent,
-    ) -> crate::Conversation {
-        let new_id = || crate::ids::Uid::random().to_string()[..12].to_owned();
+    pub(super) fn open(&self, runtime: &Runtime, agent: Agent) -> Conversation {
+        let new_id = || Uid::random().to_string()[..12].to_owned();
         runtime.conversation(agent, self.id.clone().unwrap_or_else(new_id)).initial_data(&self.data)
     }
 }

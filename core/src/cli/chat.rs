@@ -7,8 +7,10 @@ use super::progress::{Follower, Outcome, Text};
 use super::prompt::{Input, Interrupts, Keyboard};
 use super::terminal::{ERROR, PLAIN, QUIET, note};
 use super::{App, Ending};
+use crate::ids::Address;
+use crate::json::Json;
 use crate::runtime::Duty;
-use crate::{Conversation, Failure};
+use crate::{Agent, Approval, Conversation, Failure};
 
 pub(super) async fn chat(app: App, to: Recipient) -> Result<Ending, Failure> {
     let agent = app.agent(&to.agent)?;
@@ -18,16 +20,12 @@ pub(super) async fn chat(app: App, to: Recipient) -> Result<Ending, Failure> {
     ending
 }
 
-async fn converse(
-    chat: &Conversation,
-    agent: &crate::Agent,
-    to: &Recipient,
-) -> Result<Ending, Failure> {
-    crate::ids::Address::check_id(chat.id())?;
+async fn converse(chat: &Conversation, agent: &Agent, to: &Recipient) -> Result<Ending, Failure> {
+    Address::check_id(chat.id())?;
     if chat.reader().await?.is_none() {
         // Before anything is typed that would be lost.
         agent
-            .check_initial_data(&crate::json::Json::encode(&to.data)?)
+            .check_initial_data(&Json::encode(&to.data)?)
             .map_err(|error| format!("{error}; give it with --data"))?;
     }
     let (keyboard, mut interrupts) = (Keyboard::new()?, Interrupts::listen()?);
@@ -46,7 +44,7 @@ async fn converse(
         keyboard: Some(&keyboard),
         text: Text::Streamed,
     };
-    let mut waiting = chat.pending_approvals().await?.first().map(crate::Approval::receipt);
+    let mut waiting = chat.pending_approvals().await?.first().map(Approval::receipt);
     loop {
         let sent = match waiting.take() {
             Some(receipt) => Ok(receipt),

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::App;
 use super::arguments::{List, Stored};
 use super::terminal::{QUIET, excerpt, note, output_line};
+use crate::ids::Seq;
 use crate::runtime::{Duty, Reader};
 use crate::server::wire;
 use crate::view::Timeline;
@@ -61,9 +62,7 @@ pub(super) async fn trace(app: App, target: Stored) -> Result<(), Failure> {
 
 pub(super) async fn timeline(reader: &Reader) -> Result<Value, Error> {
     let mut timeline = Timeline::new(reader.uid());
-    reader
-        .replay(crate::ids::Seq::BEFORE_FIRST, reader.head(), |commit| timeline.apply(commit))
-        .await?;
+    reader.replay(Seq::BEFORE_FIRST, reader.head(), |commit| timeline.apply(commit)).await?;
     Ok(timeline.finish())
 }
 

@@ -2,7 +2,7 @@
 
 use super::prompt::{Input, Interrupts, Keyboard};
 use super::terminal::{ERROR, PLAIN, QUIET, TOOL, WARNING, excerpt, note, note_part, output};
-use crate::{Approval, Conversation, Error, Event, Failure, Receipt, Reply, ToolState};
+use crate::{Approval, Conversation, Error, ErrorKind, Event, Failure, Receipt, Reply, ToolState};
 
 pub(super) enum Outcome {
     /// Or resting, with nobody there to approve.
@@ -112,7 +112,7 @@ impl Follower<'_> {
         };
         if let Err(error) = decision.by("command line").await {
             // Someone else may have decided first, and then the response goes on.
-            if error.kind() != crate::ErrorKind::Conflict {
+            if error.kind() != ErrorKind::Conflict {
                 return Err(error.into());
             }
             note(WARNING, error);

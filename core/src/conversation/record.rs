@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Position, Roster, ToolStamp};
 use crate::approval::Decision;
-use crate::error::{Audience, Error};
+use crate::error::{Audience, Error, ErrorKind};
 use crate::failure::Failure;
 use crate::ids::Seq;
 use crate::json::Json;
@@ -342,9 +342,7 @@ impl Outcome {
         match self {
             Self::Completed => None,
             Self::Failed(error) => Some(error.clone()),
-            Self::Aborted => {
-                Some(Error::public(crate::ErrorKind::Aborted, "the submission was aborted"))
-            }
+            Self::Aborted => Some(Error::public(ErrorKind::Aborted, "the submission was aborted")),
         }
     }
 }

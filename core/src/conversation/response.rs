@@ -1,18 +1,17 @@
 //! The response under way, as far as its records go.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Call, Piece, Remedy, Stop, ToolOutcome};
 use crate::approval::Approval;
 use crate::error::{Error, ErrorKind};
-use crate::hooks::{ResponseContext, ToolCallSummary};
+use crate::hooks::{ResponseContext, ToolCallInfo};
 use crate::ids::{Seq, SubmissionId};
 use crate::message::Message;
 use crate::model::Model;
 use crate::render::Steps;
 use crate::time::Timestamp;
-use crate::usage::Usage;
+use crate::usage::{Tally, Usage};
 
 pub(crate) struct Response {
     pub(crate) id: Seq,
@@ -25,8 +24,7 @@ pub(crate) struct Response {
     awaiting_since: Timestamp,
     pub(crate) connections: Vec<String>,
     pub(crate) model_calls: u32,
-    own_usage: Usage,
-    child_usage: BTreeMap<String, Usage>,
+    tally: Tally,
     pub(crate) model: Model,
     pub(crate) delivery: Arc<Message>,
     pub(crate) phase: Phase,
@@ -115,8 +113,7 @@ impl Response {
             awaiting_since: started_at,
             connections: Vec::new(),
             model_calls: 0,
-            own_usage: Usage::default(),
-            child_usage: BTreeMap::new(),
+            tally: Tally::default(),
             model,
             delivery,
             phase: Phase::Introducing,
@@ -141,14 +138,13 @@ impl Response {
     }
 
     pub(super) fn count(&mut self, usage: Usage) {
-        self.own_usage += usage;
-        self.so_far.usage += usage;
+        self.tally.count(usage);
+        self.so_far.usage = self.tally.total();
     }
 
     pub(super) fn count_child(&mut self, child: &str, total: Usage) {
-        self.child_usage.insert(child.into(), total);
-        self.so_far.usage =
-            self.child_usage.values().fold(self.own_usage, |sum, child| sum + *child);
+        self.tally.count_child(child, total);
+        self.so_far.usage = self.tally.total();
     }
 
     /// Each with its id.
@@ -241,9 +237,9 @@ impl Response {
         let ends_response =
             results.iter().all(|(_, outcome)| matches!(outcome, ToolOutcome::FinalOutput(_)));
         self.phase = if ends_response { Phase::Answered } else { Phase::READY };
-        self.so_far.tool_calls.extend(
-            results.iter().map(|(call, outcome)| ToolCallSummary::new(&call.name, outcome)),
-        );
+        self.so_far
+            .tool_calls
+            .extend(results.iter().map(|(call, outcome)| ToolCallInfo::new(&call.name, outcome)));
         Some(results)
     }
 }
@@ -260,7 +256,7 @@ impl Approval {
     }
 }
 
-impl ToolCallSummary {
+impl ToolCallInfo {
     pub(crate) fn new(name: &str, outcome: &ToolOutcome) -> Self {
         let error =
             if let ToolOutcome::Error { text, .. } = outcome { Some(text.clone()) } else { None };

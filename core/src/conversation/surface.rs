@@ -42,7 +42,7 @@ pub(crate) struct ToolStamp(pub(crate) String, Digest);
 impl ToolStamp {
     pub(crate) fn of(tool: &ToolDefinition) -> Self {
         Self(
-            tool.name.clone(),
+            tool.name().into(),
             Digest::of(&[tool.description.as_bytes(), &tool.schema.digest.0.to_le_bytes()]),
         )
     }

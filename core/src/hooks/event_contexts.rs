@@ -70,7 +70,7 @@ impl AgentFinishContext {
     }
 
     /// Every tool call of the response so far.
-    pub fn tool_calls(&self) -> &[ToolCallSummary] {
+    pub fn tool_calls(&self) -> &[ToolCallInfo] {
         self.response.tool_calls()
     }
 
@@ -92,7 +92,7 @@ impl Deref for AgentFinishContext {
 #[derive(Clone, Debug, Default)]
 pub struct ResponseContext {
     pub(crate) metadata: Map<String, Value>,
-    pub(crate) tool_calls: Vec<ToolCallSummary>,
+    pub(crate) tool_calls: Vec<ToolCallInfo>,
     pub(crate) usage: Usage,
 }
 
@@ -103,7 +103,7 @@ impl ResponseContext {
     }
 
     /// Every tool call of the response.
-    pub fn tool_calls(&self) -> &[ToolCallSummary] {
+    pub fn tool_calls(&self) -> &[ToolCallInfo] {
         &self.tool_calls
     }
 
@@ -115,12 +115,12 @@ impl ResponseContext {
 
 /// A finished tool call.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ToolCallSummary {
+pub struct ToolCallInfo {
     pub(crate) name: String,
     pub(crate) error: Option<String>,
 }
 
-impl ToolCallSummary {
+impl ToolCallInfo {
     /// The name that the model called.
     pub fn name(&self) -> &str {
         &self.name

@@ -11,7 +11,7 @@ mod state;
 pub use data::{DataWriter, use_data_writer};
 pub use declarations::{use_instruction, use_model, use_tool};
 pub(crate) use event_contexts::Appended;
-pub use event_contexts::{AgentFinishContext, AgentStartContext, ResponseContext, ToolCallSummary};
+pub use event_contexts::{AgentFinishContext, AgentStartContext, ResponseContext, ToolCallInfo};
 pub(crate) use events::{AsyncCallback, Callbacks, MetadataCallback};
 pub use events::{use_agent_finish, use_agent_start, use_response_finish, use_response_start};
 pub use inputs::{

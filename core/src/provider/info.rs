@@ -11,7 +11,7 @@ pub struct ModelInfo {
     pub(crate) context_window: Option<u64>,
     pub(crate) max_output_tokens: Option<u64>,
     pub(crate) rates: Option<Rates>,
-    pub(crate) reasoning: Option<Reasoning>,
+    pub(crate) thinking: Option<ThinkingControl>,
     /// The levels that it has, as bits in the order of `EFFORTS`.
     pub(super) efforts: Option<u8>,
     pub(super) reads_images: Option<bool>,
@@ -21,7 +21,7 @@ pub struct ModelInfo {
 /// How a model is told how hard to think.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Reasoning {
+pub enum ThinkingControl {
     /// It does not think, so no level is sent.
     Unsupported,
     /// By a named level. This is assumed of a model that nothing is known about.
@@ -55,8 +55,8 @@ impl ModelInfo {
     }
 
     /// Sets how it takes a thinking level.
-    pub fn reasoning(self, reasoning: Reasoning) -> Self {
-        Self { reasoning: Some(reasoning), ..self }
+    pub fn thinking(self, thinking: ThinkingControl) -> Self {
+        Self { thinking: Some(thinking), ..self }
     }
 
     /// Sets whether it reads images. One that does not gets a note in their place.
@@ -69,7 +69,7 @@ impl ModelInfo {
             context_window: self.context_window.or(other.context_window),
             max_output_tokens: self.max_output_tokens.or(other.max_output_tokens),
             rates: self.rates.or(other.rates),
-            reasoning: self.reasoning.or(other.reasoning),
+            thinking: self.thinking.or(other.thinking),
             efforts: self.efforts.or(other.efforts),
             reads_images: self.reads_images.or(other.reads_images),
             takes_temperature: self.takes_temperature.or(other.takes_temperature),

@@ -17,7 +17,7 @@ pub(crate) use error::Severity;
 pub use http::{
     AnthropicMessages, Gemini, HttpProvider, OpenAiCompatible, OpenAiResponses, protocol,
 };
-pub use info::{ModelInfo, Reasoning};
+pub use info::{ModelInfo, ThinkingControl};
 pub(crate) use output::Fragment;
 pub use output::{Output, StopReason};
 pub(crate) use registry::Providers;

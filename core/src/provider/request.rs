@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{ModelInfo, Reasoning};
+use super::{ModelInfo, ThinkingControl};
 use crate::message::Attachment;
 use crate::model::{Model, Thinking, split_spec};
 use crate::schema::Schema;
@@ -27,7 +27,7 @@ impl Request {
     }
 
     /// The model's name, without the provider's.
-    pub fn model(&self) -> &str {
+    pub fn model_name(&self) -> &str {
         split_spec(self.spec()).map_or(self.spec(), |(_, model)| model)
     }
 
@@ -48,7 +48,7 @@ impl Request {
 
     /// The thinking level, if the author set one and the model thinks.
     pub fn thinking(&self) -> Option<Thinking> {
-        self.model.thinking.filter(|_| self.info.reasoning != Some(Reasoning::Unsupported))
+        self.model.thinking.filter(|_| self.info.thinking != Some(ThinkingControl::Unsupported))
     }
 
     /// The temperature, if the author set one and the model takes one.
@@ -143,8 +143,8 @@ pub struct ToolResult {
 /// A tool as the model is told of it.
 #[derive(Clone)]
 pub struct ToolDefinition {
-    pub(crate) name: String,
-    pub(crate) description: String,
+    pub(crate) name: Arc<str>,
+    pub(crate) description: Arc<str>,
     pub(crate) schema: Arc<Schema>,
 }
 

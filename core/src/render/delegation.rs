@@ -17,7 +17,6 @@ use crate::message::Signal;
 use crate::model::Model;
 use crate::subagent::Subagent;
 use crate::tool::Tool;
-use crate::view::{Part, Reply, ToolState};
 
 const MAX_DEPTH: u8 = 4;
 /// How often the model is reminded to give its answer in the required form.
@@ -51,6 +50,12 @@ pub(crate) struct Delegation {
     pub(crate) parent: Arc<Scope>,
 }
 
+pub(crate) struct ChildAnswer {
+    pub(crate) text: String,
+    /// The input of the last tool call that succeeded.
+    pub(crate) accepted_input: Option<Value>,
+}
+
 const SCRATCH: Subagent =
     Subagent { name: "(prompt)", description: "", render: |_: Frame| String::new(), model: None };
 
@@ -65,7 +70,7 @@ impl CallContext {
     /// Its usage counts towards the response. When a durable tool or a hook runs again after a
     /// crash, the same text gets the recorded answer.
     pub async fn prompt(&self, text: impl Into<String>) -> Result<String, Failure> {
-        Ok(self.delegate(&SCRATCH, None, text.into()).await?.answer())
+        Ok(self.delegate(&SCRATCH, None, text.into()).await?.text)
     }
 
     /// Like [`prompt`](Self::prompt), but the model must give a value that fits `T`'s schema. It
@@ -86,13 +91,10 @@ impl CallContext {
     /// }
     /// ```
     pub async fn prompt_as<T: ToolInput>(&self, text: impl Into<String>) -> Result<T, Failure> {
-        let reply = self.delegate(&SCRATCH, Some(require_answer::<T>), text.into()).await?;
-        let accepted = reply.parts().iter().rev().find_map(|part| match part {
-            Part::Tool { input, state: ToolState::Output(_), .. } => Some(input.clone()),
-            _ => None,
-        });
-        let accepted =
-            accepted.ok_or_else(|| format!("the model gave no `{}`", type_name::<T>()))?;
+        let answer = self.delegate(&SCRATCH, Some(require_answer::<T>), text.into()).await?;
+        let accepted = answer
+            .accepted_input
+            .ok_or_else(|| format!("the model gave no `{}`", type_name::<T>()))?;
         Ok(Json::new(accepted)?.decode::<Answer<T>>()?.value)
     }
 
@@ -101,7 +103,7 @@ impl CallContext {
         subagent: &Subagent,
         preset: Option<fn(&mut Declarations)>,
         prompt: String,
-    ) -> Result<Reply, Error> {
+    ) -> Result<ChildAnswer, Error> {
         let call = &self.0;
         let depth = call.environment.lineage.as_ref().map_or(0, |lineage| lineage.depth) + 1;
         if depth > MAX_DEPTH {
@@ -157,12 +159,4 @@ fn require_answer<T: ToolInput>(declared: &mut Declarations) {
             )
         })
     }));
-}
-
-impl Reply {
-    /// What a child's caller gets, who has no other way to see that it is incomplete.
-    pub(crate) fn answer(&self) -> String {
-        self.final_text().to_owned()
-            + if self.is_truncated() { "\n[The output limit cut this answer off.]" } else { "" }
-    }
 }

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::{Contexts, Delegation, Lineage};
+use super::{ChildAnswer, Contexts, Delegation, Lineage};
 use crate::error::Error;
 use crate::ids::Receipt;
 use crate::json::Json;
 use crate::message::Message;
-use crate::view::Reply;
 
 pub(crate) type State = BTreeMap<String, Json>;
 
@@ -20,7 +19,7 @@ pub(crate) trait Host: Send + Sync {
     fn delegate(
         self: Arc<Self>,
         delegation: Delegation,
-    ) -> BoxFuture<'static, Result<Reply, Error>>;
+    ) -> BoxFuture<'static, Result<ChildAnswer, Error>>;
 }
 
 pub(crate) struct Environment {

@@ -17,7 +17,7 @@ pub use call_context::CallContext;
 pub(crate) use call_context::Steps;
 pub use contexts::Context;
 pub(crate) use contexts::Contexts;
-pub(crate) use delegation::{ChildKind, Delegation, Lineage};
+pub(crate) use delegation::{ChildAnswer, ChildKind, Delegation, Lineage};
 pub(crate) use environment::{Environment, Host, State};
 pub(crate) use equipment::{Catalog, Equipment, Equipped};
 pub use frame::Frame;
@@ -115,8 +115,8 @@ impl Render {
     }
 
     pub(crate) fn tool(&self, name: &str) -> Result<&Definition, Failure> {
-        self.tools.iter().find(|tool| tool.name == name).ok_or_else(|| {
-            let offered: Vec<_> = self.tools.iter().map(|tool| tool.name.as_str()).collect();
+        self.tools.iter().find(|tool| &*tool.name == name).ok_or_else(|| {
+            let offered: Vec<_> = self.tools.iter().map(|tool| &*tool.name).collect();
             Failure::message(format!("there is no tool named {name:?}; the tools are {offered:?}"))
         })
     }

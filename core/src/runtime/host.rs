@@ -12,9 +12,8 @@ use crate::error::Error;
 use crate::ids::Receipt;
 use crate::json::Json;
 use crate::message::Message;
-use crate::render::{Delegation, Host};
+use crate::render::{ChildAnswer, Delegation, Host};
 use crate::store::RootLease;
-use crate::view::Reply;
 
 /// What a conversation and all its children have in common.
 pub(super) struct Family {
@@ -38,7 +37,7 @@ impl Host for Family {
     fn delegate(
         self: Arc<Self>,
         delegation: Delegation,
-    ) -> BoxFuture<'static, Result<Reply, Error>> {
+    ) -> BoxFuture<'static, Result<ChildAnswer, Error>> {
         Box::pin(driver::run_child(self, delegation))
     }
 }

@@ -27,13 +27,13 @@ pub struct Listing {
 /// Some of an agent's conversations, the most recently created first.
 #[derive(Clone, Debug)]
 pub struct ConversationPage {
-    conversations: Vec<ConversationSummary>,
+    conversations: Vec<ConversationInfo>,
     next: Option<PageToken>,
 }
 
 /// One conversation in a [`ConversationPage`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ConversationSummary {
+pub struct ConversationInfo {
     id: String,
     is_running: bool,
     created_at: SystemTime,
@@ -72,7 +72,7 @@ impl IntoFuture for Listing {
             let has_more = rows.len() > self.limit;
             rows.truncate(self.limit);
             let next = rows.last().filter(|_| has_more).map(|last| PageToken(last.row));
-            let summarise = |row: Listed| ConversationSummary {
+            let summarise = |row: Listed| ConversationInfo {
                 id: row.id,
                 is_running: row.is_busy,
                 created_at: row.created_at.to_system_time(),
@@ -85,7 +85,7 @@ impl IntoFuture for Listing {
 
 impl ConversationPage {
     /// The conversations on this page.
-    pub fn conversations(&self) -> &[ConversationSummary] {
+    pub fn conversations(&self) -> &[ConversationInfo] {
         &self.conversations
     }
 
@@ -95,7 +95,7 @@ impl ConversationPage {
     }
 }
 
-impl ConversationSummary {
+impl ConversationInfo {
     /// The conversation's id.
     pub fn id(&self) -> &str {
         &self.id

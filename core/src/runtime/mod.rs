@@ -28,7 +28,7 @@ pub(crate) use command::Condition;
 pub use deciding::Deciding;
 pub use events::Events;
 pub use handle::Conversation;
-pub use listing::{ConversationPage, ConversationSummary, Listing, PageToken};
+pub use listing::{ConversationInfo, ConversationPage, Listing, PageToken};
 pub(crate) use reader::Reader;
 pub use retry::Retry;
 #[cfg(feature = "cli")]

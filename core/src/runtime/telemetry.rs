@@ -6,6 +6,7 @@ use tracing::field::{Empty, display};
 use tracing::{Span, info_span};
 
 use crate::conversation::{Call, Outcome, ToolOutcome};
+use crate::error::{Audience, ErrorKind, contain};
 use crate::ids::SubmissionId;
 use crate::model::split_spec;
 use crate::provider::{Content, ProviderError, Request, Severity, StopReason, Turn};
@@ -49,9 +50,7 @@ impl Telemetry {
         );
         if let (Some(link), Some(traceparent)) = (&self.link, traceparent)
             && let Err(error) =
-                crate::error::contain(crate::ErrorKind::Hook, "`link_traces`", || {
-                    link(&span, traceparent)
-                })
+                contain(ErrorKind::Hook, "`link_traces`", || link(&span, traceparent))
         {
             tracing::error!(%error);
         }
@@ -62,11 +61,11 @@ impl Telemetry {
         let span = info_span!(
             parent: parent,
             "chat",
-            otel.name = format_args!("chat {}", request.model()),
+            otel.name = format_args!("chat {}", request.model_name()),
             otel.kind = "client",
             gen_ai.operation.name = "chat",
             gen_ai.provider.name = split_spec(request.spec()).map(|(provider, _)| provider),
-            gen_ai.request.model = request.model(),
+            gen_ai.request.model = request.model_name(),
             gen_ai.request.temperature = request.temperature(),
             gen_ai.request.max_tokens = request.max_output_tokens().map(signed),
             gen_ai.conversation.id = conversation,
@@ -135,8 +134,7 @@ impl SpanContent {
             ToolOutcome::Error { text, audience } => {
                 fail(span, "tool_error");
                 // What was written for the model and clients, such as a validation error, quotes the input.
-                let is_shown =
-                    self == Self::Recorded || *audience == crate::error::Audience::Author;
+                let is_shown = self == Self::Recorded || *audience == Audience::Author;
                 tracing::warn!(parent: span, failure = is_shown.then_some(display(text)), "a tool failed");
             }
             ToolOutcome::Output(output) | ToolOutcome::FinalOutput(output) => {

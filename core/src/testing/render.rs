@@ -17,9 +17,11 @@ use crate::json::Json;
 use crate::message::Message;
 use crate::model::Model;
 use crate::provider::ToolDefinition;
-use crate::render::{CallContext, Contexts, Delegation, Effect, Environment, Host, Render, State};
+use crate::render::{
+    CallContext, ChildAnswer, Contexts, Delegation, Effect, Environment, Host, Render, State,
+};
 use crate::tool::{AfterInterruption, Definition, Tool, ToolContext};
-use crate::{Agent, Reply, agent, use_model};
+use crate::{Agent, agent, use_model};
 
 /// Begins a render of `agent` for a test.
 ///
@@ -146,7 +148,7 @@ impl Host for TestHost {
         })
     }
 
-    fn delegate(self: Arc<Self>, _: Delegation) -> BoxFuture<'static, Result<Reply, Error>> {
+    fn delegate(self: Arc<Self>, _: Delegation) -> BoxFuture<'static, Result<ChildAnswer, Error>> {
         Box::pin(async {
             Err(Error::new(
                 ErrorKind::Config,

@@ -52,8 +52,8 @@ type ApprovalTest = dyn Fn(&Json) -> Result<bool, String> + Send + Sync;
 /// A tool without its input's type.
 #[derive(Clone)]
 pub(crate) struct Definition {
-    pub(crate) name: String,
-    pub(crate) description: String,
+    pub(crate) name: Arc<str>,
+    pub(crate) description: Arc<str>,
     pub(crate) input: LazySchema,
     pub(crate) output: Option<LazySchema>,
     pub(crate) after_interruption: AfterInterruption,
@@ -89,13 +89,13 @@ impl<In: ToolInput> Tool<In> {
     ///     name
     /// }
     /// ```
-    pub fn new<F, Fut, Out>(name: impl Into<String>, description: impl Into<String>, run: F) -> Self
+    pub fn new<F, Fut, Out>(name: impl AsRef<str>, description: impl AsRef<str>, run: F) -> Self
     where
         F: FnOnce(In, ToolContext) -> Fut + Clone + Send + Sync + 'static,
         Fut: Future<Output = Result<Out, Failure>> + Send + 'static,
         Out: ToolOutput,
     {
-        Self::from_handler(name.into(), description.into(), move |input, cx| {
+        Self::from_handler(name.as_ref().into(), description.as_ref().into(), move |input, cx| {
             let running = run.clone()(input, cx);
             Box::pin(async move { Output::new(&running.await?) })
         })
@@ -118,8 +118,8 @@ impl<In: ToolInput> Tool<In> {
     }
 
     pub(crate) fn from_handler(
-        name: String,
-        description: String,
+        name: Arc<str>,
+        description: Arc<str>,
         run: impl Fn(In, ToolContext) -> ToolFuture + Send + Sync + 'static,
     ) -> Self {
         let handler = move |input: &Json, cx| Ok(run(read_input(input)?, cx));

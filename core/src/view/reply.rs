@@ -1,8 +1,5 @@
 //! A completed response.
 
-use std::collections::BTreeMap;
-use std::ops::Add;
-
 use serde_json::{Map, Value};
 
 use super::history::{EntryId, Purpose};
@@ -10,7 +7,7 @@ use super::{Entry, History, Part};
 use crate::conversation::{CallOutcome, Commit, Record, Stop};
 use crate::ids::{Seq, SubmissionId};
 use crate::time::Timestamp;
-use crate::usage::Usage;
+use crate::usage::{Tally, Usage};
 
 /// The response that answered a submission. Messages that joined one response share it.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,8 +28,7 @@ impl Reply {
             submission,
             response,
             history: History::default(),
-            usage: Usage::default(),
-            child_usage: BTreeMap::new(),
+            tally: Tally::default(),
             is_truncated: false,
         }
     }
@@ -85,8 +81,7 @@ pub(crate) struct ReplyBuilder {
     submission: SubmissionId,
     response: Seq,
     history: History,
-    usage: Usage,
-    child_usage: BTreeMap<String, Usage>,
+    tally: Tally,
     is_truncated: bool,
 }
 
@@ -96,14 +91,14 @@ impl ReplyBuilder {
         for record in &commit.records {
             match record {
                 Record::CallEnded { response, outcome, usage } if *response == self.response => {
-                    self.usage += *usage;
+                    self.tally.count(*usage);
                     self.is_truncated = *outcome == CallOutcome::Answered(Stop::OutputLimit);
                 }
                 Record::Summarised { response, usage, .. } if *response == self.response => {
-                    self.usage += *usage
+                    self.tally.count(*usage)
                 }
                 Record::ChildUsage { response, child, total } if *response == self.response => {
-                    self.child_usage.insert(child.clone(), *total);
+                    self.tally.count_child(child, *total);
                 }
                 _ => {}
             }
@@ -112,7 +107,7 @@ impl ReplyBuilder {
 
     pub(crate) fn finish(self) -> Reply {
         let Self { submission, is_truncated, .. } = self;
-        let usage = self.child_usage.into_values().fold(self.usage, Usage::add);
+        let usage = self.tally.total();
         let id = EntryId::Response(self.response);
         let entry = self.history.entries.into_iter().find(|entry| entry.id == id);
         let entry = entry.unwrap_or_else(|| {

@@ -7,7 +7,7 @@ use super::Reply;
 use crate::approval::Approval;
 use crate::conversation::{Call, CallOutcome, Fold, Phase, Piece, Record, Summary};
 use crate::error::Error;
-use crate::hooks::ToolCallSummary;
+use crate::hooks::ToolCallInfo;
 use crate::ids::{Address, Seq, SubmissionId, Uid};
 use crate::time::Timestamp;
 use crate::usage::Usage;
@@ -34,7 +34,7 @@ pub enum RuntimeEventKind {
     Resumed,
     /// A call of the agent's model has ended.
     #[non_exhaustive]
-    ModelCall {
+    ModelCallEnded {
         /// As `provider/model`.
         model: String,
         /// Its tokens and cost.
@@ -44,7 +44,7 @@ pub enum RuntimeEventKind {
     },
     /// A call that summarises older history has ended.
     #[non_exhaustive]
-    Compaction {
+    SummaryEnded {
         /// As `provider/model`.
         model: String,
         /// Its tokens and cost.
@@ -54,9 +54,9 @@ pub enum RuntimeEventKind {
     },
     /// A tool call has its result.
     #[non_exhaustive]
-    ToolCall {
+    ToolResult {
         /// Its name, and its error if it failed.
-        call: ToolCallSummary,
+        call: ToolCallInfo,
         /// How long it ran.
         duration: Duration,
     },
@@ -150,12 +150,12 @@ impl Narrator {
                 self.expect(pieces.iter().filter_map(Piece::call));
                 return None;
             }
-            Record::CallEnded { outcome, usage, .. } => RuntimeEventKind::ModelCall {
+            Record::CallEnded { outcome, usage, .. } => RuntimeEventKind::ModelCallEnded {
                 model: self.model.clone(),
                 usage: *usage,
                 error: CallOutcome::error(outcome).map(Into::into),
             },
-            Record::Summarised { model, summary, usage, .. } => RuntimeEventKind::Compaction {
+            Record::Summarised { model, summary, usage, .. } => RuntimeEventKind::SummaryEnded {
                 model: model.clone(),
                 usage: *usage,
                 error: if let Summary::Failed { cause } = summary {
@@ -164,8 +164,8 @@ impl Narrator {
                     None
                 },
             },
-            Record::ToolResult { call, outcome, millis } => RuntimeEventKind::ToolCall {
-                call: ToolCallSummary::new(&self.calls.remove(call)?.name, outcome),
+            Record::ToolResult { call, outcome, millis } => RuntimeEventKind::ToolResult {
+                call: ToolCallInfo::new(&self.calls.remove(call)?.name, outcome),
                 duration: Duration::from_millis(*millis),
             },
             Record::ApprovalRequested { response, id, call } => RuntimeEventKind::AwaitingApproval(

@@ -12,7 +12,7 @@ use crate::conversation::{Commit, Record, Summary};
 use crate::ids::{Seq, SubmissionId, Uid};
 use crate::json::Json;
 use crate::time::{Timestamp, millis};
-use crate::usage::Usage;
+use crate::usage::Tally;
 
 /// After this the diff is still right, but may not be the shortest.
 const DIFF_TIME: Duration = Duration::from_millis(50);
@@ -27,7 +27,7 @@ pub(crate) struct Timeline {
     messages: usize,
     calls: usize,
     state: BTreeMap<String, Json>,
-    child_usage: BTreeMap<String, Usage>,
+    children: Tally,
 }
 
 enum Item {
@@ -51,7 +51,7 @@ impl Timeline {
             messages: 0,
             calls: 0,
             state: BTreeMap::new(),
-            child_usage: BTreeMap::new(),
+            children: Tally::default(),
         }
     }
 
@@ -105,7 +105,7 @@ impl Timeline {
                 return Some(write);
             }
             Record::ChildUsage { child, total, .. } => {
-                self.child_usage.insert(child.clone(), *total);
+                self.children.count_child(child, *total);
             }
             Record::Resumed => return Some(json!({ "type": "resumed" })),
             Record::Settled { submission, response, outcome } => {
@@ -166,7 +166,7 @@ impl Timeline {
             message["role"] = "waits".into();
             message
         }));
-        let children = self.child_usage.into_values().fold(Usage::default(), std::ops::Add::add);
+        let children = self.children.total();
         let usage = calls.iter().map(ModelCall::usage).fold(children, std::ops::Add::add);
         json!({ "items": items, "state": self.state, "usage": usage, "subagentUsage": children })
     }
@@ -204,7 +204,7 @@ fn compare(
         described["prompt"] = call.prompt().into();
     }
     if before.is_none() || call.tools_changed() {
-        described["tools"] = call.tools().into();
+        described["tools"] = call.tool_names().into();
     }
     let Some(before) = before else { return };
     if call.prompt_changed() {

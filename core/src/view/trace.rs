@@ -7,7 +7,7 @@ use crate::approval::Approval;
 use crate::conversation::{
     Call, CallOutcome, Commit, Piece, Record, Stop, Summary, Surface, ToolChanges,
 };
-use crate::hooks::ToolCallSummary;
+use crate::hooks::ToolCallInfo;
 use crate::ids::{Seq, SubmissionId, Uid};
 use crate::usage::Usage;
 
@@ -54,7 +54,7 @@ pub struct ModelCall {
     pub(super) outcome: Option<CallOutcome>,
     pub(super) called: Vec<Call>,
     approvals: Vec<Approval>,
-    tool_calls: Vec<ToolCallSummary>,
+    tool_calls: Vec<ToolCallInfo>,
 }
 
 impl ModelCall {
@@ -68,7 +68,7 @@ impl ModelCall {
         self.kind
     }
 
-    /// The model that was called.
+    /// The model that was called, as `provider/model`.
     pub fn model(&self) -> &str {
         &self.model
     }
@@ -85,7 +85,7 @@ impl ModelCall {
     }
 
     /// The names of the tools on offer.
-    pub fn tools(&self) -> Vec<&str> {
+    pub fn tool_names(&self) -> Vec<&str> {
         self.surface.tools.iter().map(|tool| tool.0.as_str()).collect()
     }
 
@@ -100,7 +100,7 @@ impl ModelCall {
     }
 
     /// The tools that the model called, in the order in which their results were stored.
-    pub fn tool_calls(&self) -> &[ToolCallSummary] {
+    pub fn tool_calls(&self) -> &[ToolCallInfo] {
         &self.tool_calls
     }
 
@@ -199,7 +199,7 @@ impl Tracer {
                         .iter()
                         .find(|called| called.id == *id)
                         .map(|called| &called.name);
-                    call.tool_calls.extend(name.map(|name| ToolCallSummary::new(name, outcome)));
+                    call.tool_calls.extend(name.map(|name| ToolCallInfo::new(name, outcome)));
                 }
                 _ => {}
             }

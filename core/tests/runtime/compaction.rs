@@ -61,7 +61,7 @@ async fn near_the_window_old_history_is_summarised_and_nothing_else_changes() ->
 
     let requests = bench.model.requests();
     assert_eq!(
-        (requests[2].model(), requests[2].tools().len(), requests[3].model()),
+        (requests[2].model_name(), requests[2].tools().len(), requests[3].model_name()),
         ("summary", 0, "model")
     );
     assert!(
@@ -212,12 +212,12 @@ impl Provider for Strict {
             text += " ";
         }
         let tokens = text.len() as u64 / 3;
-        if tokens > self.window(request.model()) {
+        if tokens > self.window(request.model_name()) {
             return Err(ProviderError::context_overflow("too long"));
         }
         output.usage(Usage::new(tokens, 5));
         let mut rounds = self.rounds.lock().unwrap();
-        if request.model() == "summary" {
+        if request.model_name() == "summary" {
             text.split_whitespace()
                 .filter(|word| word.starts_with("FACT"))
                 .for_each(|fact| output.text(&format!("{fact} ")));
@@ -305,7 +305,7 @@ async fn a_window_of_zero_or_a_reserve_above_it_does_not_compact_on_every_turn()
             bench.model.say("ok");
             chat.ask("Hello.").await?;
         }
-        assert!(bench.model.requests().iter().all(|call| call.model() == "model"));
+        assert!(bench.model.requests().iter().all(|call| call.model_name() == "model"));
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use pothook::prelude::*;
 use pothook::provider::{ModelInfo, Turn};
 use pothook::testing::Answer;
-use pothook::{Attachment, ConversationSummary, Dispatcher, Entry, ErrorKind, PageToken, Usage};
+use pothook::{Attachment, ConversationInfo, Dispatcher, Entry, ErrorKind, PageToken, Usage};
 use serde_json::json;
 
 use crate::support::*;
@@ -191,7 +191,7 @@ async fn conversations_are_listed_in_pages(bench: Bench) -> Outcome {
     let token: PageToken = first.next().unwrap().to_string().parse()?;
     let last = runtime.conversations(plain()).limit(2).after(token).await?;
     assert_eq!(
-        (last.conversations().iter().map(ConversationSummary::id).collect(), last.next()),
+        (last.conversations().iter().map(ConversationInfo::id).collect(), last.next()),
         (vec!["b", "a"], None)
     );
     assert!(runtime.conversations(careful()).await?.conversations().is_empty());

@@ -10,6 +10,7 @@ mod fixture;
 mod http_client;
 mod http_provider;
 mod kit;
+mod layers;
 mod local_model;
 #[cfg(feature = "mcp")]
 mod mcp;

@@ -110,7 +110,7 @@ async fn a_fallback_takes_over_for_the_rest_of_the_submission() -> Outcome {
     chat.ask("two").await?;
 
     let requests = bench.model.requests();
-    assert_eq!(requests.iter().map(|call| call.model()).collect::<String>(), "aaabcca");
+    assert_eq!(requests.iter().map(|call| call.model_name()).collect::<String>(), "aaabcca");
     assert_eq!((requests[0].temperature(), requests[3].temperature()), (Some(0.5), None));
     let trace = chat.trace().await?;
     assert_eq!(

@@ -17,10 +17,10 @@ fn noting_events(bench: &Bench) -> RuntimeBuilder {
         move |event| {
             assert_eq!((event.agent(), event.conversation_id()), ("counter", "c"));
             world.note(&match event.kind() {
-                Kind::ModelCall { model, usage, error, .. } => {
+                Kind::ModelCallEnded { model, usage, error, .. } => {
                     format!("{model} {} {error:?}", usage.output)
                 }
-                Kind::ToolCall { call, .. } => format!("{} {}", call.name(), call.is_error()),
+                Kind::ToolResult { call, .. } => format!("{} {}", call.name(), call.is_error()),
                 Kind::Settled(Ok(reply)) if reply.submission_id() == event.submission_id() => {
                     reply.text().into()
                 }

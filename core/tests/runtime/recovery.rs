@@ -23,7 +23,10 @@ async fn an_interrupted_call_is_made_again_on_the_submissions_model() -> Outcome
     bench.model.say("Whole.");
     assert_eq!(bench.chat(modes()).await.read(&receipt).await?.text(), "Whole.");
     let requests = bench.model.requests();
-    assert_eq!((requests[2].model(), requests[2].transcript()), ("slow", requests[1].transcript()));
+    assert_eq!(
+        (requests[2].model_name(), requests[2].transcript()),
+        ("slow", requests[1].transcript())
+    );
     Ok(())
 }
 

@@ -46,7 +46,7 @@ async fn a_subagent_sees_only_its_task_returns_only_its_answer_and_is_counted() 
 
     let requests = bench.model.requests();
     assert_eq!(
-        (requests[0].tool_names(), requests[1].model(), requests[1].transcript()),
+        (requests[0].tool_names(), requests[1].model_name(), requests[1].transcript()),
         (vec!["task"], "small", "user: Find it.".into())
     );
     assert!(
@@ -175,7 +175,7 @@ async fn abort_reaches_a_subagents_tool() -> Outcome {
     chat.abort().await?;
     assert_eq!(chat.read(&receipt).await.unwrap_err().kind(), ErrorKind::Aborted);
     eventually(async || bench.world.effects() == ["waiting", "dropped"]).await;
-    assert_eq!(bench.last_request().model(), "model");
+    assert_eq!(bench.last_request().model_name(), "model");
     Ok(())
 }
 

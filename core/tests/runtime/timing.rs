@@ -49,7 +49,7 @@ async fn a_change_is_announced_and_traced_and_the_model_waits() -> Outcome {
         (first.submission_id(), "test/slow", "test/fast")
     );
     assert_eq!(
-        (call.prompt(), call.tools(), call.prompt_changed(), call.tools_changed()),
+        (call.prompt(), call.tool_names(), call.prompt_changed(), call.tools_changed()),
         ("fast: true", vec!["hurry"], true, true)
     );
     let table = "\
@@ -70,7 +70,7 @@ async fn the_delivery_picks_the_model_for_one_submission_without_a_signal() -> O
     chat.ask("/fast hi").await?;
     chat.ask("hi").await?;
     assert_eq!(
-        bench.model.requests().iter().map(|call| call.model()).collect::<Vec<_>>(),
+        bench.model.requests().iter().map(|call| call.model_name()).collect::<Vec<_>>(),
         ["fast", "slow"]
     );
     assert!(!bench.last_request().transcript().contains("<signal"));

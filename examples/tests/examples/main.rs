@@ -104,7 +104,7 @@ async fn a_real_model_switches_modes() -> Result<(), Failure> {
     );
     assert_eq!((confirming.model(), confirming.requested_model()), (FULL, FLASH));
     assert_eq!(
-        (confirming.prompt(), confirming.tools()),
+        (confirming.prompt(), confirming.tool_names()),
         ("You are in Fast mode.", vec!["set_mode"])
     );
     assert_eq!(last.model(), FLASH);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::info::EFFORTS;
-use super::{ModelInfo, Reasoning};
+use super::{ModelInfo, ThinkingControl};
 use crate::model::split_spec;
 use crate::usage::Rates;
 
@@ -34,10 +34,10 @@ fn parse(row: &str) -> Option<((&str, &str), ModelInfo)> {
         rates: <[f64; 4]>::try_from(rates).ok().map(|[input, output, read, write]| {
             Rates::per_million(input, output).cache_read(read).cache_write(write)
         }),
-        reasoning: Some(match efforts {
-            _ if thinking == "budget" => Reasoning::Budget,
-            0 => Reasoning::Unsupported,
-            _ => Reasoning::Levels,
+        thinking: Some(match efforts {
+            _ if thinking == "budget" => ThinkingControl::Budget,
+            0 => ThinkingControl::Unsupported,
+            _ => ThinkingControl::Levels,
         }),
         efforts: (efforts != 0).then_some(efforts),
         reads_images: Some(lists(takes, "images")),

@@ -13,13 +13,13 @@ use crate::agent::{Agent, Allowance};
 use crate::error::Error;
 use crate::ids::{Address, Seq};
 use crate::message::Message;
-use crate::render::{Delegation, Effect, Lineage, Scope};
+use crate::render::{ChildAnswer, Delegation, Effect, Lineage, Scope};
 use crate::runtime::command::Command;
 use crate::runtime::host::Family;
 use crate::runtime::journal::{Journal, Role};
 use crate::runtime::shared::Shared;
 use crate::usage::Usage;
-use crate::view::Reply;
+use crate::view::{Part, Reply, ToolState};
 
 /// A child's one submission is in its first commit.
 const TASK: Seq = Seq(1);
@@ -45,7 +45,7 @@ impl Child {
 pub(in crate::runtime) async fn run_child(
     family: Arc<Family>,
     delegation: Delegation,
-) -> Result<Reply, Error> {
+) -> Result<ChildAnswer, Error> {
     let Delegation { key, subagent, prompt, lineage, parent } = delegation;
     let shared = family.shared.upgrade().ok_or_else(Error::shutting_down)?;
     let message = Message::user(prompt);
@@ -69,7 +69,7 @@ pub(in crate::runtime) async fn run_child(
                 }
                 tokio::time::sleep(delays.next().unwrap_or_default()).await;
             }
-            outcome => return outcome?,
+            outcome => return outcome?.map(|reply| answer(&reply)),
         }
     }
 }
@@ -111,4 +111,15 @@ impl Child {
         self.clone().report(reply.usage());
         Ok(error.map_or(Ok(reply), Err))
     }
+}
+
+fn answer(reply: &Reply) -> ChildAnswer {
+    let accepted_input = reply.parts().iter().rev().find_map(|part| match part {
+        Part::Tool { input, state: ToolState::Output(_), .. } => Some(input.clone()),
+        _ => None,
+    });
+    // The caller has no other way to see that it is incomplete.
+    let warning =
+        if reply.is_truncated() { "\n[The output limit cut this answer off.]" } else { "" };
+    ChildAnswer { text: reply.final_text().to_owned() + warning, accepted_input }
 }

@@ -7,7 +7,7 @@ use crate::conversation::{Plan, Position, Record, Summary, summariser_prompt, te
 use crate::error::{Error, ErrorKind};
 use crate::model::{Model, Thinking};
 use crate::provider::{
-    Fragment, Output, ProviderError, Reasoning, Request, Severity, StopReason, Turn,
+    Fragment, Output, ProviderError, Request, Severity, StopReason, ThinkingControl, Turn,
 };
 use crate::runtime::telemetry;
 use crate::time::Timestamp;
@@ -49,8 +49,8 @@ impl Driver<'_> {
         let (_, info) = self.shared.providers.resolve(model.spec()).map_err(Halt::Fail)?;
         let window = info.context_window.filter(|window| *window > 0);
         // A model that nothing is known about may think, and may also refuse a level.
-        let thinks = info.reasoning != Some(Reasoning::Unsupported);
-        model.thinking = (thinks && info.reasoning.is_some()).then_some(Thinking::Low);
+        let thinks = info.thinking != Some(ThinkingControl::Unsupported);
+        model.thinking = (thinks && info.thinking.is_some()).then_some(Thinking::Low);
         model.max_output_tokens = Some(
             (summary_tokens + if thinks { THINKING_TOKENS } else { 0 })
                 .min(window.map_or(u64::MAX, |window| window / 4 + 1)),

@@ -54,7 +54,7 @@ impl<'a> Message<'a> {
 
 pub(super) fn body(request: &Request, dialect: Dialect) -> Vec<u8> {
     let mut settings = json!({
-        "model": request.model(),
+        "model": request.model_name(),
         "stream": true,
         "stream_options": dialect.takes_stream_options.then(|| json!({ "include_usage": true })),
         "temperature": request.temperature(),

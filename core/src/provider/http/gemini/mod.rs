@@ -8,7 +8,7 @@ use super::wire::Prepared;
 use crate::provider::Request;
 
 pub(super) fn prepare(request: &Request) -> Prepared {
-    let path = vec!["models".into(), format!("{}:streamGenerateContent", request.model())];
+    let path = vec!["models".into(), format!("{}:streamGenerateContent", request.model_name())];
     Prepared {
         path,
         query: Some(("alt", "sse")),

@@ -4,16 +4,16 @@ use serde_json::{Map, Value, json};
 
 use super::schema::lower;
 use crate::provider::http::wire::{self, Seal, UserPart};
-use crate::provider::{Block, Content, Reasoning, Request, ToolDefinition, ToolResult, Turn};
+use crate::provider::{Block, Content, Request, ThinkingControl, ToolDefinition, ToolResult, Turn};
 
 /// Google's documented stand-in, for calls that another model made.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
 pub(super) fn body(request: &Request) -> Vec<u8> {
-    let thinking = request.thinking().map(|level| {
-        match (request.info.reasoning, request.info.effort(level)) {
-            (Some(Reasoning::Budget), "none") => json!({ "thinkingBudget": 0 }),
-            (Some(Reasoning::Budget), _) => {
+    let thinking =
+        request.thinking().map(|level| match (request.info.thinking, request.info.effort(level)) {
+            (Some(ThinkingControl::Budget), "none") => json!({ "thinkingBudget": 0 }),
+            (Some(ThinkingControl::Budget), _) => {
                 json!({ "includeThoughts": true, "thinkingBudget": wire::thinking_budget(level) })
             }
             (_, "none") => json!({ "thinkingLevel": "MINIMAL" }),
@@ -21,8 +21,7 @@ pub(super) fn body(request: &Request) -> Vec<u8> {
             (_, effort) => {
                 json!({ "includeThoughts": true, "thinkingLevel": effort.to_uppercase() })
             }
-        }
-    });
+        });
     let config = [
         ("temperature", request.temperature().map(Value::from)),
         ("maxOutputTokens", request.max_output_tokens().map(Value::from)),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::model::Thinking;
 use crate::provider::http::wire::{self, IdRule, Seal, UserPart};
-use crate::provider::{Block, Content, Reasoning, Request, ToolDefinition, ToolResult, Turn};
+use crate::provider::{Block, Content, Request, ThinkingControl, ToolDefinition, ToolResult, Turn};
 
 const IDS: IdRule = IdRule::WordOfAtMost(64);
 /// The API needs a limit. This is what compaction keeps free, where the model can give as much.
@@ -23,7 +23,7 @@ pub(super) fn body(request: &Request) -> Vec<u8> {
     let system = (!request.prompt().is_empty()).then(
         || json!([{ "type": "text", "text": request.prompt(), "cache_control": breakpoint }]),
     );
-    let mut settings = json!({ "model": request.model(), "stream": true, "cache_control": breakpoint, "system": system, "tools": tools });
+    let mut settings = json!({ "model": request.model_name(), "stream": true, "cache_control": breakpoint, "system": system, "tools": tools });
     thinking_and_limits(request, &mut settings);
     wire::body(
         &settings,
@@ -34,7 +34,7 @@ pub(super) fn body(request: &Request) -> Vec<u8> {
 
 fn thinking_and_limits(request: &Request, settings: &mut Value) {
     let ceiling = request.info.max_output_tokens.unwrap_or(UNKNOWN_MODELS_OUTPUT_LIMIT);
-    let takes_budget = request.info.reasoning == Some(Reasoning::Budget);
+    let takes_budget = request.info.thinking == Some(ThinkingControl::Budget);
     let wanted_budget =
         request.thinking().filter(|_| takes_budget).map_or(0, wire::thinking_budget);
     let limit =

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::provider::http::wire::{self, IdRule, Seal, UserPart};
-use crate::provider::{Block, Content, Reasoning, Request, ToolDefinition, Turn};
+use crate::provider::{Block, Content, Request, ThinkingControl, ToolDefinition, Turn};
 
 const IDS: IdRule = IdRule::WordOfAtMost(64);
 const MIN_OUTPUT_LIMIT: u64 = 16;
@@ -13,9 +13,9 @@ pub(super) fn body(request: &Request) -> Vec<u8> {
         "none" => json!({ "effort": "none" }),
         effort => json!({ "effort": effort, "summary": "auto" }),
     });
-    let may_think = request.info.reasoning != Some(Reasoning::Unsupported);
+    let may_think = request.info.thinking != Some(ThinkingControl::Unsupported);
     let settings = json!({
-        "model": request.model(),
+        "model": request.model_name(),
         "stream": true,
         "store": false,
         "include": may_think.then_some(["reasoning.encrypted_content"]),
