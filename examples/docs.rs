@@ -13,12 +13,15 @@ pages! {
     readme: "../README.md",
     approvals: "../docs/approvals.md",
     budgets: "../docs/budgets.md",
+    cli: "../docs/cli.md",
+    deployment: "../docs/deployment.md",
     durability: "../docs/durability.md",
     #[cfg(feature = "mcp")]
     mcp: "../docs/mcp.md",
     #[cfg(feature = "sandbox")]
     sandboxes: "../docs/sandboxes.md",
     models: "../docs/models.md",
+    observability: "../docs/observability.md",
     rules: "../docs/rules.md",
     server: "../docs/server.md",
     skills: "../docs/skills.md",

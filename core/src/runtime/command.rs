@@ -18,11 +18,12 @@ pub(super) enum Reply<T> {
     Elsewhere(RequestId),
 }
 
+/// Small, because every running conversation has a mailbox with room for 32.
 pub(super) enum Command {
     Admit(Arc<Admission>, Reply<Receipt>),
     Abort(Reply<bool>),
     Delete(Reply<bool>),
-    Decide(String, Decision, Reply<()>),
+    Decide(Box<(String, Decision)>, Reply<()>),
     ListApprovals(Reply<Vec<Approval>>),
     /// Other replicas have left commands in the store.
     CollectRequests,
@@ -75,7 +76,7 @@ impl Command {
         match self {
             Self::Admit(_, reply) => reply.refuse(error),
             Self::Abort(reply) | Self::Delete(reply) => reply.refuse(error),
-            Self::Decide(_, _, reply) => reply.refuse(error),
+            Self::Decide(_, reply) => reply.refuse(error),
             Self::ListApprovals(reply) => reply.refuse(error),
             Self::CollectRequests | Self::CheckTenure => {}
         }
@@ -95,7 +96,7 @@ impl Command {
             }
             Self::Abort(_) => Packed::Abort,
             Self::Delete(_) => Packed::Delete,
-            Self::Decide(id, decision, _) => Packed::Decide { id, decision },
+            Self::Decide(decided, _) => Packed::Decide { id: decided.0, decision: decided.1 },
             Self::ListApprovals(_) => Packed::ListApprovals,
             Self::CollectRequests | Self::CheckTenure => return None,
         };
@@ -112,7 +113,7 @@ impl Command {
             Packed::Abort => Self::Abort(Reply::Elsewhere(request)),
             Packed::Delete => Self::Delete(Reply::Elsewhere(request)),
             Packed::Decide { id, decision } => {
-                Self::Decide(id, decision, Reply::Elsewhere(request))
+                Self::Decide(Box::new((id, decision)), Reply::Elsewhere(request))
             }
             Packed::ListApprovals => Self::ListApprovals(Reply::Elsewhere(request)),
         })

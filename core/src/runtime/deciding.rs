@@ -33,7 +33,8 @@ impl IntoFuture for Deciding {
     fn into_future(self) -> Self::IntoFuture {
         let Self { chat, id, decision } = self;
         Box::pin(async move {
-            chat.command(|reply| Command::Decide(id.clone(), decision.clone(), reply)).await
+            chat.command(|reply| Command::Decide(Box::new((id.clone(), decision.clone())), reply))
+                .await
         })
     }
 }

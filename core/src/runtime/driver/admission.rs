@@ -30,8 +30,8 @@ impl Driver<'_> {
             Command::ListApprovals(reply) => {
                 self.journal.reply_when_stored(reply, Ok(self.pending_approvals()))
             }
-            Command::Decide(id, decision, reply) => {
-                let answer = self.decide(id, decision);
+            Command::Decide(decided, reply) => {
+                let answer = self.decide(decided.0, decided.1);
                 self.journal.reply_when_stored(reply, answer);
             }
             Command::Admit(admission, reply) => {
