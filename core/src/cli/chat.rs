@@ -1,6 +1,6 @@
 //! `chat`: a conversation in the terminal.
 
-use std::io::{IsTerminal, stdin};
+use std::collections::{BTreeSet, HashSet};
 
 use super::arguments::Recipient;
 use super::progress::{Follower, Outcome, Text};
@@ -10,7 +10,7 @@ use super::{App, Ending};
 use crate::ids::Address;
 use crate::json::Json;
 use crate::runtime::Duty;
-use crate::{Agent, Approval, Conversation, Failure};
+use crate::{Agent, Conversation, Entry, Failure, Receipt};
 
 pub(super) async fn chat(app: App, to: Recipient) -> Result<Ending, Failure> {
     let agent = app.agent(&to.agent)?;
@@ -29,7 +29,6 @@ async fn converse(chat: &Conversation, agent: &Agent, to: &Recipient) -> Result<
             .map_err(|error| format!("{error}; give it with --data"))?;
     }
     let (keyboard, mut interrupts) = (Keyboard::new()?, Interrupts::listen()?);
-    let is_interactive = stdin().is_terminal();
     note(
         QUIET,
         format_args!(
@@ -44,18 +43,13 @@ async fn converse(chat: &Conversation, agent: &Agent, to: &Recipient) -> Result<
         keyboard: Some(&keyboard),
         text: Text::Streamed,
     };
-    let mut waiting = chat.pending_approvals().await?.first().map(Approval::receipt);
+    let mut unfinished = unfinished(chat).await?;
     loop {
-        let sent = match waiting.take() {
+        let sent = match unfinished.pop() {
             Some(receipt) => Ok(receipt),
-            None => match keyboard.read("> ", follower.interrupts).await? {
+            None => match next_message(chat, &keyboard, follower.interrupts).await? {
                 Input::End => return Ok(Ending::Done),
                 Input::Interrupted => return Ok(Ending::Interrupted),
-                Input::Line(line) if line.trim().is_empty() => continue,
-                Input::Line(line) if line.trim() == "/trace" => {
-                    note(PLAIN, chat.trace().await?);
-                    continue;
-                }
                 Input::Line(line) => chat.dispatch(line).await,
             },
         };
@@ -65,10 +59,53 @@ async fn converse(chat: &Conversation, agent: &Agent, to: &Recipient) -> Result<
         };
         match outcome {
             // A script cannot see that something went wrong, and must not go on as if it had not.
-            Outcome::Aborted if !is_interactive => return Ok(Ending::Interrupted),
-            Outcome::Settled(Err(error)) if !is_interactive => return Err(error.into()),
+            Outcome::Aborted if !keyboard.is_terminal => return Ok(Ending::Interrupted),
+            Outcome::Settled(Err(error)) if !keyboard.is_terminal => return Err(error.into()),
             Outcome::Settled(Err(error)) => note(ERROR, error),
             Outcome::Settled(Ok(_)) | Outcome::Aborted => {}
+        }
+        if !unfinished.is_empty() {
+            // Some may have joined the response that has just been shown.
+            let still = self::unfinished(chat).await?;
+            unfinished.retain(|receipt| still.contains(receipt));
+        }
+    }
+}
+
+/// Resumes what an earlier process left, and returns it, newest first.
+async fn unfinished(chat: &Conversation) -> Result<Vec<Receipt>, Failure> {
+    let history = chat.history().await?;
+    chat.pending_approvals().await?;
+    let settled: HashSet<_> = history.settlements.iter().map(|each| each.submission).collect();
+    let open: BTreeSet<_> = history
+        .entries()
+        .iter()
+        .map(Entry::submission_id)
+        .filter(|id| !settled.contains(&id.seq))
+        .collect();
+    Ok(open
+        .into_iter()
+        .rev()
+        .map(|submission_id| Receipt { submission_id, deduplicated: false })
+        .collect())
+}
+
+async fn next_message(
+    chat: &Conversation,
+    keyboard: &Keyboard,
+    interrupts: &mut Interrupts,
+) -> Result<Input, Failure> {
+    let mut has_cleared = false;
+    loop {
+        match keyboard.read("> ", interrupts).await? {
+            Input::Interrupted
+                if keyboard.is_terminal && !std::mem::replace(&mut has_cleared, true) =>
+            {
+                note(QUIET, "Ctrl-C again leaves.")
+            }
+            Input::Line(line) if line.trim().is_empty() => {}
+            Input::Line(line) if line.trim() == "/trace" => note(PLAIN, chat.trace().await?),
+            input => return Ok(input),
         }
     }
 }

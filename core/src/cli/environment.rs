@@ -15,14 +15,14 @@ pub(super) fn load() -> Result<(), Failure> {
     let text = decode(&bytes).map_err(|problem| format!("cannot read .env: {problem}"))?;
     dotenvy::from_read(text.replace("\r\n", "\n").replace('\r', "\n").as_bytes()).map_err(|error| {
         // Its own message would quote the line, and with it a key.
-        let name = match &error {
+        let index = match &error {
             dotenvy::Error::LineParse(line, _) => {
                 text.lines().position(|each| each.contains(line.lines().next().unwrap_or_default()))
             }
             _ => None,
         };
-        let place = name.map_or_else(|| "a line".into(), |index| format!("line {}", index + 1));
-        format!("cannot read .env: {place} is not NAME=value; quote a value that has spaces").into()
+        let place = index.map_or_else(|| "a line".into(), |index| format!("line {}", index + 1));
+        format!("cannot read .env: {place} is not NAME=value; put a value with spaces, \\ or $ in single quotes").into()
     })
 }
 

@@ -11,13 +11,11 @@ use crate::server::wire;
 use crate::view::Timeline;
 use crate::{Agent, Conversation, ConversationPage, Entry, Error, Failure, Part, Role, ToolState};
 
-pub(super) fn agents(app: &App, as_json: bool) {
+pub(super) fn agents(app: &App, as_json: bool) -> Result<(), Failure> {
     if as_json {
         return output_line(app.agents().iter().map(describe_agent).collect::<Value>());
     }
-    for agent in app.agents() {
-        output_line(agent.name());
-    }
+    app.agents().iter().try_for_each(|agent| output_line(agent.name()))
 }
 
 pub(super) fn describe_agent(agent: &Agent) -> Value {
@@ -29,13 +27,12 @@ pub(super) async fn list(app: App, arguments: List) -> Result<(), Failure> {
     let listing = app.start(Duty::Reading).await?.conversations(agent);
     let page = listing.limit(arguments.limit).after(arguments.after).await?;
     if arguments.json {
-        output_line(describe_page(&page));
-        return Ok(());
+        return output_line(describe_page(&page));
     }
     for each in page.conversations() {
         let status = if each.is_running() { "running" } else { "idle" };
         let id = each.id().replace(['\n', '\t'], "\u{fffd}");
-        output_line(format_args!("{id}\t{}\t{status}", wire::time(each.updated_at())));
+        output_line(format_args!("{id}\t{}\t{status}", wire::time(each.updated_at())))?;
     }
     if let Some(token) = page.next() {
         note(QUIET, format_args!("There are more: --after {token}"));
@@ -57,7 +54,6 @@ pub(super) async fn trace(app: App, target: Stored) -> Result<(), Failure> {
     } else {
         output_line(chat.trace().await?)
     }
-    Ok(())
 }
 
 pub(super) async fn timeline(reader: &Reader) -> Result<Value, Error> {
@@ -69,11 +65,10 @@ pub(super) async fn timeline(reader: &Reader) -> Result<Value, Error> {
 pub(super) async fn history(app: App, target: Stored) -> Result<(), Failure> {
     let history = open(app, &target).await?.0.history().await?;
     if target.json {
-        output_line(history.entries().iter().map(wire::message).collect::<Value>());
+        output_line(history.entries().iter().map(wire::message).collect::<Value>())
     } else {
-        output_line(history.entries().iter().map(show).collect::<Vec<_>>().join("\n\n"));
+        output_line(history.entries().iter().map(show).collect::<Vec<_>>().join("\n\n"))
     }
-    Ok(())
 }
 
 /// Everything under the heading is indented, so that no text can pass for another message.

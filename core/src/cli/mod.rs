@@ -24,6 +24,8 @@ mod prompt;
 mod run;
 mod serve;
 mod terminal;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -97,7 +99,7 @@ async fn execute(command: Command, app: App) -> Result<Ending, Failure> {
         Command::History(target) => inspect::history(app, target).await?,
         Command::List(arguments) => inspect::list(app, arguments).await?,
         Command::Delete { agent, id } => inspect::delete(app, &agent, id).await?,
-        Command::Agents { json } => inspect::agents(&app, json),
+        Command::Agents { json } => inspect::agents(&app, json)?,
     }
     Ok(Ending::Done)
 }

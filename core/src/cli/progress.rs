@@ -38,22 +38,22 @@ impl Follower<'_> {
             let event = tokio::select! {
                 event = events.next() => event.unwrap_or_else(|| Err(Error::shutting_down())),
                 () = self.interrupts.next() => {
-                    line.switch_to(OpenLine::None);
+                    line.switch_to(OpenLine::None)?;
                     return self.abort().await;
                 }
             };
             match event {
                 Ok(Event::Text(_) | Event::Reasoning(_)) if self.text == Text::Withheld => {}
                 Ok(Event::Text(text)) => {
-                    line.switch_to(OpenLine::Text);
-                    output(text);
+                    line.switch_to(OpenLine::Text)?;
+                    output(text)?;
                 }
                 Ok(Event::Reasoning(text)) => {
-                    line.switch_to(OpenLine::Reasoning);
+                    line.switch_to(OpenLine::Reasoning)?;
                     note_part(QUIET, text);
                 }
                 other => {
-                    line.switch_to(OpenLine::None);
+                    line.switch_to(OpenLine::None)?;
                     if let Some(outcome) = self.attend_to(other).await? {
                         return Ok(outcome);
                     }
@@ -98,17 +98,29 @@ impl Follower<'_> {
             return Ok(Some(Outcome::Settled(Err(Error::awaiting(approvals)))));
         };
         // In full, since this is what gets approved.
-        note(WARNING, format_args!("Approve {} {}?", approval.tool(), approval.input()));
-        let answer =
-            match keyboard.read("[y]es, [n]o, or a reason to deny: ", self.interrupts).await? {
+        let question = format!("Approve {} {}?", approval.tool(), approval.input());
+        let decision = loop {
+            let answer = match keyboard
+                .ask(&question, "y, n, or n and a reason: ", self.interrupts)
+                .await?
+            {
                 Input::Line(answer) => answer,
                 Input::End => return Ok(Some(Outcome::Settled(Err(Error::awaiting(approvals))))),
                 Input::Interrupted => return self.abort().await.map(Some),
             };
-        let decision = match answer.trim().to_lowercase().as_str() {
-            "y" | "yes" => self.chat.approve(approval.id()),
-            "" | "n" | "no" => self.chat.deny(approval.id(), "The operator said no."),
-            _ => self.chat.deny(approval.id(), answer.trim()),
+            let (word, reason) = answer.trim().split_once(' ').unwrap_or((answer.trim(), ""));
+            match (word.trim_end_matches([',', ':']).to_lowercase().as_str(), reason.trim()) {
+                ("y" | "yes", "") => break self.chat.approve(approval.id()),
+                ("n" | "no", "") => break self.chat.deny(approval.id(), "The operator said no."),
+                ("n" | "no", reason) => break self.chat.deny(approval.id(), reason),
+                _ if keyboard.is_terminal => {}
+                _ => {
+                    return Err(format!(
+                        "{answer:?} is neither y nor n, so the call is still waiting"
+                    )
+                    .into());
+                }
+            }
         };
         if let Err(error) = decision.by("command line").await {
             // Someone else may have decided first, and then the response goes on.
@@ -131,11 +143,12 @@ impl Follower<'_> {
 }
 
 impl OpenLine {
-    fn switch_to(&mut self, next: Self) {
+    fn switch_to(&mut self, next: Self) -> Result<(), Failure> {
         match std::mem::replace(self, next) {
-            Self::Text if next != Self::Text => output("\n"),
+            Self::Text if next != Self::Text => output("\n")?,
             Self::Reasoning if next != Self::Reasoning => note(PLAIN, ""),
             _ => {}
         }
+        Ok(())
     }
 }

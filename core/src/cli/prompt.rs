@@ -4,13 +4,14 @@ use std::io::{IsTerminal, stdin};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
+use rustyline::{Behavior, Config, DefaultEditor};
 #[cfg(unix)]
 use tokio::signal::unix::{Signal as Listener, SignalKind, signal};
 #[cfg(windows)]
 use tokio::signal::windows::{CtrlC as Listener, ctrl_c};
 
+use super::terminal::{WARNING, harmless, note};
 use crate::Failure;
 
 /// While one exists, Ctrl-C does not end the process.
@@ -35,29 +36,45 @@ pub(super) enum Input {
     Interrupted,
 }
 
-pub(super) struct Keyboard(Arc<Mutex<DefaultEditor>>);
+pub(super) struct Keyboard {
+    editor: Arc<Mutex<DefaultEditor>>,
+    pub(super) is_terminal: bool,
+}
 
 impl Keyboard {
     pub(super) fn new() -> Result<Self, Failure> {
-        // Prompts go to the terminal itself, so that stdout can be piped.
-        let behavior = if stdin().is_terminal() {
-            rustyline::Behavior::PreferTerm
+        let is_terminal = stdin().is_terminal();
+        // Prompts go to the terminal itself, so that stdout and stderr can be piped.
+        let behavior = if is_terminal { Behavior::PreferTerm } else { Behavior::Stdio };
+        let config = Config::builder().auto_add_history(true).behavior(behavior).build();
+        Ok(Self { editor: Arc::new(Mutex::new(DefaultEditor::with_config(config)?)), is_terminal })
+    }
+
+    /// What was typed before the question was shown is no answer to it.
+    pub(super) async fn ask(
+        &self,
+        question: &str,
+        choices: &str,
+        interrupts: &mut Interrupts,
+    ) -> Result<Input, Failure> {
+        if self.is_terminal {
+            #[cfg(unix)]
+            rustix::termios::tcflush(stdin(), rustix::termios::QueueSelector::IFlush)?;
         } else {
-            rustyline::Behavior::Stdio
-        };
-        let config = rustyline::Config::builder().auto_add_history(true).behavior(behavior).build();
-        Ok(Self(Arc::new(Mutex::new(DefaultEditor::with_config(config)?))))
+            note(WARNING, question);
+        }
+        self.read(&format!("{question}\n{choices}"), interrupts).await
     }
 
     pub(super) async fn read(
         &self,
-        prompt: &'static str,
+        prompt: &str,
         interrupts: &mut Interrupts,
     ) -> Result<Input, Failure> {
-        let editor = self.0.clone();
-        let prompt = if stdin().is_terminal() { prompt } else { "" };
+        let editor = self.editor.clone();
+        let prompt = if self.is_terminal { harmless(prompt) } else { String::new() };
         let read = tokio::select! {
-            read = tokio::task::spawn_blocking(move || editor.lock().readline(prompt)) => read?,
+            read = tokio::task::spawn_blocking(move || editor.lock().readline(&prompt)) => read?,
             () = interrupts.next() => Err(ReadlineError::Interrupted),
         };
         match read {

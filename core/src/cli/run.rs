@@ -28,7 +28,14 @@ pub(super) async fn run(app: App, arguments: Run) -> Result<Ending, Failure> {
 async fn ask(chat: &Conversation, message: String, arguments: &Run) -> Result<Ending, Failure> {
     let keyboard = (stdin().is_terminal() && !arguments.json).then(Keyboard::new).transpose()?;
     let mut interrupts = Interrupts::listen()?;
-    let sent = chat.dispatch(message).await;
+    let sent = match chat.pending_approvals().await {
+        // It would wait behind them, and a script that tries again would pile up copies.
+        Ok(approvals) if keyboard.is_none() && !approvals.is_empty() => {
+            note(QUIET, "The message was not sent.");
+            Err(Error::awaiting(approvals))
+        }
+        _ => chat.dispatch(message).await,
+    };
     let mut report = json!({ "agent": arguments.to.agent, "id": chat.id() });
     let outcome = match sent {
         Err(error) => Outcome::Settled(Err(error)),
@@ -47,13 +54,13 @@ async fn ask(chat: &Conversation, message: String, arguments: &Run) -> Result<En
         }
     };
     match &outcome {
-        Outcome::Settled(Ok(reply)) if !arguments.json => output_line(reply.text()),
+        Outcome::Settled(Ok(reply)) if !arguments.json => output_line(reply.text())?,
         _ if !arguments.json => {}
-        Outcome::Settled(Ok(reply)) => output_line(completed(report, reply)),
-        Outcome::Settled(Err(error)) => output_line(failed(report, error)),
+        Outcome::Settled(Ok(reply)) => output_line(completed(report, reply))?,
+        Outcome::Settled(Err(error)) => output_line(failed(report, error))?,
         Outcome::Aborted => {
             report["outcome"] = "aborted".into();
-            output_line(report);
+            output_line(report)?;
         }
     }
     match outcome {

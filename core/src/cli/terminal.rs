@@ -2,7 +2,7 @@
 //! has gone away is no error.
 
 use std::fmt::Display;
-use std::io::{IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 
 use clap::builder::styling::{AnsiColor, Style};
 use tracing::Level;
@@ -10,6 +10,8 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
+
+use crate::Failure;
 
 pub(super) const PLAIN: Style = Style::new();
 pub(super) const QUIET: Style = Style::new().dimmed();
@@ -30,14 +32,19 @@ pub(super) fn note_part(style: Style, text: impl Display) {
 }
 
 /// Text on stdout. A pipe gets it exactly as it is.
-pub(super) fn output(text: impl Display) {
+pub(super) fn output(text: impl Display) -> Result<(), Failure> {
     let (mut stdout, text) = (std::io::stdout(), text.to_string());
     let text = if stdout.is_terminal() { harmless(&text) } else { text };
-    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(format!("cannot write to stdout: {error}").into())
+        }
+        _ => Ok(()),
+    }
 }
 
-pub(super) fn output_line(text: impl Display) {
-    output(format_args!("{text}\n"));
+pub(super) fn output_line(text: impl Display) -> Result<(), Failure> {
+    output(format_args!("{text}\n"))
 }
 
 /// The start of it, on one line.
@@ -49,7 +56,7 @@ pub(super) fn excerpt(text: impl Display) -> String {
         .collect()
 }
 
-fn harmless(text: &str) -> String {
+pub(super) fn harmless(text: &str) -> String {
     let is_unsafe = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
     text.replace("\r\n", "\n").replace(is_unsafe, "\u{fffd}")
 }

@@ -58,6 +58,7 @@ fn picture() -> Message {
     Message::user("look")
         .attach(Attachment::new("image/png", [1, 2, 3]).named("a.png"))
         .idempotency_key("k")
+        .traceparent("00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01")
 }
 
 async fn write() -> Outcome {

@@ -137,6 +137,7 @@ story('it goes on from its offset after a crash, and Escape aborts', {}, async (
   await server.start();
   await sees('.step', 'resumed');
   await sees('.assistant', '1 2 3');
+  await page.click('.user');
   await page.keyboard.press('Escape');
   await sees('.system', 'aborted');
   await sees('.end', 'aborted');
@@ -162,7 +163,28 @@ story('a phone, with a token', { viewport: { width: 360, height: 740 }, flags: [
   await page.getByRole('button', { name: 'Timeline' }).click();
   await sees('.card', 'is waiting for the next message');
   assert.deepEqual([await page.isVisible('#chat'), await overflows()], [false, false]);
+  assert(await page.locator('#timeline .scroller').evaluate(({ scrollTop }) => scrollTop > 0), 'it opens at its end');
   await picture('phone-timeline');
+});
+
+story('a tab learns what others did to its conversation, and lets go while it is hidden', { fragment: '#agent=support&id=a' }, async ({ page, server, sees, say }) => {
+  await sees('#initial-data', 'name');
+  const body = JSON.stringify({ kind: 'user', body: 'I came first.', initialData: { name: 'Ada' } });
+  await page.waitForLoadState('networkidle');
+  await fetch(`${server.url}agents/support/a`, { method: 'POST', headers: { 'content-type': 'application/json' }, body });
+  await page.getByLabel('name').fill('Bob');
+  await say('Hello.');
+  await sees('#problem', 'exists already');
+  await sees('.end', 'completed');
+
+  const setHidden = (value) => page.evaluate((value) => {
+    Object.defineProperty(document, 'hidden', { value, configurable: true });
+    document.dispatchEvent(new Event('visibilitychange'));
+  }, value);
+  await Promise.all([page.waitForEvent('requestfailed'), setHidden(true)]);
+  await fetch(`${server.url}console/api/conversation?agent=support&id=a`, { method: 'DELETE' });
+  await setHidden(false);
+  await sees('#problem', 'has been deleted');
 });
 
 story('another page in the same browser can neither read, drive nor frame it', { fragment: '#agent=assistant&id=a' }, async ({ page, server, sees, say }) => {

@@ -60,6 +60,14 @@ impl Running {
         stderr.lines().find_map(|line| Some(line.unwrap().strip_prefix(start)?.to_owned())).unwrap()
     }
 
+    pub(crate) fn await_output(&mut self, text: &str) {
+        let (mut stdout, mut seen) =
+            (BufReader::new(self.0.as_mut().unwrap().stdout.as_mut().unwrap()), Vec::new());
+        while !seen.ends_with(text.as_bytes()) {
+            assert!(stdout.read_until(b' ', &mut seen).unwrap() > 0, "{text:?} never came");
+        }
+    }
+
     #[cfg(unix)]
     pub(crate) fn signal(self, name: &str) -> Ran {
         let id = self.0.as_ref().unwrap().id().to_string();

@@ -132,8 +132,12 @@ fn chat_streams_and_asks_for_the_approval_that_run_left() {
     let (cli, customer) = (Binary::new("cli"), r#"{"name":"Ada"}"#);
     cli.run(&["run", "support", "--id", "a", "-m", "Refund 9000.", "--data", customer])
         .fails_with("chat support --id a");
-    let chat = cli
-        .run_with_input(&["chat", "support", "--id", "a"], "y\nRefund 8000.\ntoo much\n/trace\n");
+    cli.run(&["run", "support", "--id", "a", "-m", "Hello."]).fails_with("was not sent");
+    cli.run_with_input(&["chat", "support", "--id", "a"], "Hello.\n").fails_with("still waiting");
+    let chat = cli.run_with_input(
+        &["chat", "support", "--id", "a"],
+        "y\nRefund 8000.\nno, too much\n/trace\n",
+    );
     let expected = "The tool says: Refunded 9000 cents.\nThe tool says: the call was denied, and was not run: too much\n";
     assert_eq!((chat.code, &*chat.stdout), (Some(0), expected));
     assert!(
@@ -158,7 +162,7 @@ fn ctrl_c_aborts_and_exits_with_130() {
 }
 
 #[test]
-fn no_command_but_serve_resumes_other_conversations() {
+fn interrupted_work_is_resumed_only_by_a_command_for_its_conversation() {
     let cli = Binary::new("cli");
     let mut crashing = Running::start(&mut cli.command(&["run", "assistant", "-m", "Count."]));
     let id = crashing.line_after("Conversation ")[..12].to_owned();
@@ -166,6 +170,18 @@ fn no_command_but_serve_resumes_other_conversations() {
     let before = cli.run(&["trace", "assistant", &id, "--json"]).json();
     assert_eq!(cli.run(&["run", "assistant", "-m", "Add 1 and 2."]).code, Some(0));
     assert_eq!(cli.run(&["trace", "assistant", &id, "--json"]).json(), before);
+
+    let mut chat = Running::start(&mut cli.command(&["chat", "assistant", "--id", &id]));
+    chat.await_output("1 2 3 ");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn output_that_cannot_be_written_is_a_failure() {
+    let (cli, full) = (Binary::new("cli"), std::fs::File::create("/dev/full").unwrap());
+    Running::start(cli.command(&["agents"]).stdout(full))
+        .finish()
+        .fails_with("cannot write to stdout");
 }
 
 struct Server {

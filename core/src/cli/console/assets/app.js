@@ -1,6 +1,6 @@
 // Which conversation is open, and what the author does to it. The URL's fragment holds the choice.
 import { showMessages } from './chat.js';
-import { byId, element } from './dom.js';
+import { byId, element, goToTheEnd, keepToTheEnd } from './dom.js';
 import { follow, isBusy } from './feed.js';
 import { showForm } from './form.js';
 import { api, request } from './http.js';
@@ -51,18 +51,31 @@ class Conversation {
     byId('delete').disabled = !this.exists;
   }
 
-  follow() {
-    this.exists = true;
-    this.readInitialData = showForm(null);
-    follow(this.path, {
+  async follow() {
+    if (this.isFollowing) return;
+    this.isFollowing = true;
+    await follow(this.path, {
       signal: this.left.signal,
       onConnection: (isLive) => Object.assign(byId('connection'), { textContent: isLive ? 'Live' : 'Reconnecting…', className: isLive ? 'good' : 'warn' }),
-      onChange: (state) => {
-        if (!state) return this.showAsNew();
-        this.show(state);
-        this.refreshTimeline();
+      onChange: (state, isOnlyText) => {
+        if (this.exists !== Boolean(state)) state ? this.showAsStored() : this.showAsDeleted();
+        if (state) this.show(state);
+        if (state && !isOnlyText) this.refreshTimeline();
       },
     });
+    this.isFollowing = false;
+  }
+
+  showAsStored() {
+    this.exists = true;
+    this.readInitialData = showForm(null);
+    this.list().catch(report);
+  }
+
+  showAsDeleted() {
+    this.showAsNew();
+    if (!this.isDeleting) report(new Error('This conversation has been deleted.'));
+    this.list().catch(report);
   }
 
   /** One request at a time, and one more after the last change. */
@@ -81,12 +94,12 @@ class Conversation {
   async send(text) {
     // The key is kept until the send succeeds, so that trying again cannot store it twice.
     if (this.unsent?.body !== text) this.unsent = { kind: 'user', body: text, idempotencyKey: randomId() };
-    await request(this.path, { method: 'POST', body: { ...this.unsent, initialData: this.readInitialData() } });
+    // With `uid: null` the send is refused if someone else has created the conversation with other data.
+    const initialData = this.readInitialData();
+    const creation = initialData !== undefined && { initialData, uid: null };
+    await request(this.path, { method: 'POST', body: { ...this.unsent, ...creation } }).finally(() => void this.follow());
     this.unsent = undefined;
-    if (!this.exists && current === this) {
-      this.follow();
-      await this.list();
-    }
+    goToTheEnd();
   }
 
   async list(after) {
@@ -110,6 +123,7 @@ function open(name, id) {
   history.replaceState(null, '', `#${new URLSearchParams(current.query)}`);
   byId('agent').value = agent.name;
   current.showAsNew();
+  goToTheEnd();
   if (id) current.follow();
   return current.list();
 }
@@ -129,6 +143,7 @@ byId('new').onclick = action(() => open(current.agent.name).then(focusFirstField
 byId('abort').onclick = abort;
 byId('delete').onclick = action(async () => {
   if (!confirm(`Delete the conversation ${current.id} for good?`)) return;
+  current.isDeleting = true;
   await api('conversation', { method: 'DELETE', query: current.query });
   await open(current.agent.name);
 });
@@ -144,7 +159,6 @@ byId('composer').onsubmit = action(async () => {
   });
 });
 byId('text').onkeydown = (event) => {
-  if (event.key === 'Escape' && !event.isComposing && !byId('abort').hidden) abort();
   if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return;
   event.preventDefault();
   byId('composer').requestSubmit();
@@ -153,8 +167,11 @@ for (const tab of document.querySelectorAll('nav button')) {
   tab.onclick = () => {
     document.body.dataset.pane = tab.dataset.pane;
     for (const each of tab.parentNode.children) each.ariaPressed = each === tab;
+    keepToTheEnd();
   };
 }
+addEventListener('keydown', ({ key, isComposing }) => key === 'Escape' && !isComposing && !byId('abort').hidden && !byId('sign-in').open && abort());
+addEventListener('focus', () => current?.follow());
 addEventListener('hashchange', action(openFromUrl));
 
 await action(() => (agents.length ? openFromUrl().then(focusFirstField) : Promise.reject(new Error('No agent is registered.'))))();

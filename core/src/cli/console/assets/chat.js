@@ -1,5 +1,5 @@
 // The conversation as its user sees it.
-import { byId, disclosure, element, keepingToTheEnd, pretty, reconcile } from './dom.js';
+import { byId, disclosure, element, keepToTheEnd, pretty, reconcile } from './dom.js';
 
 const APPROVAL = 'data-approval-';
 
@@ -47,6 +47,6 @@ function drawMessage({ role, parts, settlement }, decide) {
 }
 
 export function showMessages(messages, decide) {
-  const log = byId('messages');
-  keepingToTheEnd(log, () => reconcile(log, messages, (message) => drawMessage(message, decide)));
+  reconcile(byId('messages'), messages, (message) => drawMessage(message, decide));
+  keepToTheEnd();
 }

@@ -33,10 +33,25 @@ export function reconcile(parent, items, draw) {
   while (parent.children.length > items.length) parent.lastChild.remove();
 }
 
+const scrolledUp = new WeakSet();
+const scrollers = document.querySelectorAll('.scroller');
+
+for (const scroller of scrollers) {
+  let top = 0;
+  // Only going up lets go of the end: content that grows moves the end away too.
+  scroller.onscroll = () => {
+    if (scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40) scrolledUp.delete(scroller);
+    else if (scroller.scrollTop < top) scrolledUp.add(scroller);
+    top = scroller.scrollTop;
+  };
+}
+
 /** Follows new content, unless the reader has scrolled up. */
-export function keepingToTheEnd(content, change) {
-  const scroller = content.closest('.scroller');
-  const isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
-  change();
-  if (isAtEnd) scroller.scrollTop = scroller.scrollHeight;
+export function keepToTheEnd() {
+  for (const scroller of scrollers) if (!scrolledUp.has(scroller)) scroller.scrollTop = scroller.scrollHeight;
+}
+
+export function goToTheEnd() {
+  scrollers.forEach((scroller) => scrolledUp.delete(scroller));
+  keepToTheEnd();
 }

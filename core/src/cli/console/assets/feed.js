@@ -40,29 +40,45 @@ function apply(state, chunk) {
   }
 }
 
-/** Calls `onChange` with each new state, or with null and no more once the conversation is not there. */
+// A browser has six connections to a server for all its tabs, so one that is hidden holds none.
+let visible = new AbortController();
+document.addEventListener('visibilitychange', () => {
+  visible.abort();
+  visible = new AbortController();
+});
+
+const isMinor = ({ type }) => type === 'message-delta' || type === 'stream-checkpoint';
+
+/** Calls `onChange` with each new state and whether only text has grown, or with null and no more once the conversation is not there. */
 export async function follow(path, { signal, onChange, onConnection }) {
   let state;
   let isLive = false;
   while (!signal.aborted) {
+    const turn = AbortSignal.any([signal, visible.signal]);
+    if (document.hidden) {
+      await new Promise((done) => turn.addEventListener('abort', done));
+      continue;
+    }
     try {
+      let isOnlyText = false;
       if (state) {
         // After an outage, a read that does not wait tells at once that the server is back.
         const query = { view: 'updates', offset: state.offset, ...(isLive && { live: 'long-poll' }) };
-        const { body, headers } = await request(path, { query, signal });
+        const { body, headers } = await request(path, { query, signal: turn });
         if (body.some((chunk) => chunk.type === 'stream-checkpoint' && chunk.incarnation !== state.incarnation)) {
           state = undefined;
           continue;
         }
         body.forEach((chunk) => apply(state, chunk));
+        isOnlyText = body.every(isMinor);
         state.offset = headers.get('stream-next-offset');
       } else {
         state = (await request(path, { signal })).body;
       }
       onConnection((isLive = true));
-      onChange(state);
+      onChange(state, isOnlyText);
     } catch (error) {
-      if (signal.aborted) return;
+      if (turn.aborted) continue;
       if (error.status === 404) return onChange(null);
       if (error.status === 416) state = undefined;
       onConnection((isLive = false));

@@ -1,5 +1,5 @@
 // What the agent did, and what was different about each model call.
-import { byId, disclosure, element, keepingToTheEnd, pretty, reconcile } from './dom.js';
+import { byId, disclosure, element, keepToTheEnd, pretty, reconcile } from './dom.js';
 
 const count = (number) => number.toLocaleString('en');
 const cost = ({ cost, totalTokens }) => (cost ? `$${cost.total.toFixed(cost.total < 0.01 ? 5 : 3)}` : totalTokens ? 'no rates' : '–');
@@ -79,6 +79,6 @@ export function showTimeline(timeline) {
     ['Cost', cost(usage)],
   ];
   byId('totals').replaceChildren(...(totals ?? []).map(([name, value]) => element('div', element('dt', name), element('dd', value))));
-  const list = byId('items');
-  keepingToTheEnd(list, () => reconcile(list, items, (item) => drawers[item.type](item)));
+  reconcile(byId('items'), items, (item) => drawers[item.type](item));
+  keepToTheEnd();
 }
