@@ -6,6 +6,8 @@ use crate::ids::{Receipt, SubmissionId};
 use crate::json::Json;
 
 /// A call of a tool that [needs approval](crate::Tool::needs_approval).
+///
+/// It serialises for pothook's own use, in a shape that is not part of the API.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Approval {
     pub(crate) id: String,
@@ -16,6 +18,8 @@ pub struct Approval {
 }
 
 /// What was decided about an [`Approval`].
+///
+/// It serialises for pothook's own use, in a shape that is not part of the API.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Decision {
     /// `None` where the call was approved.
@@ -41,7 +45,7 @@ impl Approval {
 
     /// The receipt to [`read`](crate::Conversation::read) the response with, once it is decided.
     pub fn receipt(&self) -> Receipt {
-        Receipt { submission_id: self.submission, deduplicated: false }
+        self.submission.into()
     }
 
     /// The decision, if one has been made.

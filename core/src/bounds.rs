@@ -1,7 +1,7 @@
 //! What pothook needs of the types that authors give it.
 //!
-//! These traits are implemented for every type that has the right `serde` and `schemars` traits.
-//! They exist so that the compiler can say which derive is missing.
+//! They exist so that the compiler can say what is missing, and are not for you to implement. All
+//! but [`Metadata`] hold for every type that has the right `serde` and `schemars` traits.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -85,30 +85,38 @@ alias! {
     note = "return `serde_json::json!({{ .. }})`; these callbacks cannot be `async`, so await in `use_agent_start` or `use_agent_finish`"
 )]
 pub trait Metadata {
-    /// An object, or null for nothing.
-    fn into_json(self) -> Value;
+    #[doc(hidden)]
+    fn into_json(self, _: Seal) -> Value;
+}
+
+pub(crate) use seal::Seal;
+
+mod seal {
+    /// Nobody outside can name it, so nobody outside can implement a method that takes it.
+    #[derive(Debug)]
+    pub struct Seal;
 }
 
 impl Metadata for () {
-    fn into_json(self) -> Value {
+    fn into_json(self, _: Seal) -> Value {
         Value::Null
     }
 }
 
 impl Metadata for Value {
-    fn into_json(self) -> Value {
+    fn into_json(self, _: Seal) -> Value {
         self
     }
 }
 
 impl Metadata for Map<String, Value> {
-    fn into_json(self) -> Value {
+    fn into_json(self, _: Seal) -> Value {
         Value::Object(self)
     }
 }
 
 impl<T: Metadata> Metadata for Option<T> {
-    fn into_json(self) -> Value {
-        self.map_or(Value::Null, T::into_json)
+    fn into_json(self, _: Seal) -> Value {
+        self.map_or(Value::Null, |value| value.into_json(Seal))
     }
 }

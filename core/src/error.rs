@@ -10,8 +10,10 @@ use crate::approval::Approval;
 
 /// Why a call was refused, or why a submission did not complete.
 ///
-/// The text is written for the author of the agent. Over HTTP, clients get a fixed sentence for
-/// each [kind](Error::kind) instead.
+/// The text is written for the author of the agent. Over HTTP, clients get the
+/// [`client_message`](Error::client_message) instead.
+///
+/// It serialises for pothook's own use, in a shape that is not part of the API.
 #[derive(Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {

@@ -148,6 +148,13 @@ pub struct Receipt {
     pub(crate) deduplicated: bool,
 }
 
+/// To [read](crate::Conversation::read) a submission whose id came from an event, the history or HTTP.
+impl From<SubmissionId> for Receipt {
+    fn from(submission_id: SubmissionId) -> Self {
+        Self { submission_id, deduplicated: false }
+    }
+}
+
 impl Receipt {
     /// The submission that the message became.
     pub fn submission_id(&self) -> SubmissionId {

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 /// What [`use_model`](crate::use_model()) declares. Text such as `"openai/gpt-5-mini"` converts
 /// into one with default settings.
+///
+/// It serialises for pothook's own use, in a shape that is not part of the API.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[must_use]
 pub struct Model {
@@ -41,6 +43,8 @@ pub enum Thinking {
 }
 
 /// When and how older history is summarised to fit the context window.
+///
+/// It serialises for pothook's own use, in a shape that is not part of the API.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[must_use]

@@ -83,11 +83,7 @@ async fn unfinished(chat: &Conversation) -> Result<Vec<Receipt>, Failure> {
         .map(Entry::submission_id)
         .filter(|id| !settled.contains(&id.seq))
         .collect();
-    Ok(open
-        .into_iter()
-        .rev()
-        .map(|submission_id| Receipt { submission_id, deduplicated: false })
-        .collect())
+    Ok(open.into_iter().rev().map(Receipt::from).collect())
 }
 
 async fn next_message(

@@ -82,10 +82,10 @@ fn show(entry: &Entry) -> String {
         Part::Text { text, .. } => text.clone(),
         Part::Reasoning { text, .. } => format!("(thinking) {text}"),
         Part::Data { name, value } => format!("· {name}: {}", excerpt(value)),
-        Part::File { media_type, filename, size, .. } => {
+        Part::Attachment { media_type, filename, size, .. } => {
             format!("[{}, {size} bytes]", filename.as_ref().unwrap_or(media_type))
         }
-        Part::Tool { name, input, state, .. } => format!(
+        Part::ToolCall { name, input, state, .. } => format!(
             "→ {name} {}\n{}",
             excerpt(input),
             match state {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use pothook_macros::built_in_hook as hook;
 
 use super::{AgentFinishContext, AgentStartContext, ResponseContext, use_frame};
-use crate::bounds::Metadata;
+use crate::bounds::{Metadata, Seal};
 use crate::failure::Failure;
 use crate::render::Frame;
 
@@ -97,7 +97,7 @@ pub fn use_response_start<M: Metadata>(
     callback: impl FnOnce(&ResponseContext) -> M + Send + 'static,
 ) {
     declare(use_frame(), "use_response_start", |callbacks| {
-        callbacks.response_start.push(Box::new(|cx| callback(cx).into_json()))
+        callbacks.response_start.push(Box::new(|cx| callback(cx).into_json(Seal)))
     });
 }
 
@@ -117,7 +117,7 @@ pub fn use_response_finish<M: Metadata>(
     callback: impl FnOnce(&ResponseContext) -> M + Send + 'static,
 ) {
     declare(use_frame(), "use_response_finish", |callbacks| {
-        callbacks.response_finish.push(Box::new(|cx| callback(cx).into_json()))
+        callbacks.response_finish.push(Box::new(|cx| callback(cx).into_json(Seal)))
     });
 }
 

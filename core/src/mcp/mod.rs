@@ -48,7 +48,8 @@ impl McpConnection {
         Self::new(name.into(), Address::Url(url.into()))
     }
 
-    /// A server that is started as a child process. It inherits only `PATH`, `HOME` and the locale.
+    /// A server that is started as a child process. It inherits only `PATH`, `HOME`, and the
+    /// variables for the locale, the time zone and the temporary and system folders.
     pub fn stdio(
         name: impl Into<String>,
         program: impl Into<String>,

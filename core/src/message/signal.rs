@@ -24,6 +24,8 @@ const RESERVED_TYPES: [&str; 9] = [
 ///
 /// The model reads it as `<signal type="…" name="value">body</signal>`, with everything escaped.
 /// Tools read its attributes from the delivery, so they need not trust the model to repeat them.
+///
+/// It serialises for pothook's own use, in a shape that is not part of the API.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signal {
     #[serde(rename = "type")]

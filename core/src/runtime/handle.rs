@@ -44,7 +44,8 @@ impl Conversation {
     /// Stores a message, and returns as soon as it is durable.
     ///
     /// From then on it is settled exactly once, whatever happens to this process. If a response is
-    /// under way, the message joins it before the next model call.
+    /// under way, the message joins it before the next model call, unless it has used half its
+    /// time or budget.
     pub async fn dispatch(&self, message: impl Into<Message>) -> Result<Receipt, Error> {
         self.admit(Admission { initial_data: self.initial_data.clone(), ..message.into().into() })
             .await

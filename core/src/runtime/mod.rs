@@ -64,6 +64,8 @@ impl Runtime {
 
     /// A handle to the conversation `id` of `agent`. The id is any text that is not blank, up to 512
     /// bytes, and the conversation exists from its first message on.
+    ///
+    /// Only the name of `agent` counts here. Its limits are those that it was registered with.
     pub fn conversation(&self, agent: Agent, id: impl Into<String>) -> Conversation {
         Conversation::new(self.clone(), Address { agent: agent.name, id: id.into().into() })
     }

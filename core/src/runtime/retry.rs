@@ -6,7 +6,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 
 /// The policy for model calls that fail in a way that may pass: rate limits, server errors, broken
 /// connections and stalled streams.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Retry {
     max_retries: u32,

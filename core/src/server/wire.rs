@@ -111,7 +111,7 @@ fn part(part: &Part) -> Value {
         Part::Text { text: content, is_streaming } => text("text", content, is_streaming),
         Part::Reasoning { text: content, is_streaming } => text("reasoning", content, is_streaming),
         Part::Data { name, value } => json!({ "type": format!("data-{name}"), "data": value }),
-        Part::File { id, media_type, filename, size } => {
+        Part::Attachment { id, media_type, filename, size } => {
             let mut file =
                 json!({ "type": "file", "id": id, "mediaType": media_type, "size": size });
             if let Some(filename) = filename {
@@ -119,7 +119,7 @@ fn part(part: &Part) -> Value {
             }
             file
         }
-        Part::Tool { id, name, input, state, duration } => {
+        Part::ToolCall { id, name, input, state, duration } => {
             let mut tool = match state {
                 ToolState::Running => json!({ "state": "input-available" }),
                 ToolState::Output(output) => {

@@ -141,10 +141,7 @@ impl Host for TestHost {
         Box::pin(async move {
             message.check()?;
             self.0.lock().push(message);
-            Ok(Receipt {
-                submission_id: SubmissionId { uid: Uid::random(), seq: Seq(1) },
-                deduplicated: false,
-            })
+            Ok(SubmissionId { uid: Uid::random(), seq: Seq(1) }.into())
         })
     }
 

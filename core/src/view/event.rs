@@ -14,8 +14,9 @@ use crate::ids::{Seq, SubmissionId};
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields' names say it all")]
 pub enum Event {
-    /// A model call begins.
-    ModelCall,
+    /// A call of `provider/model` begins.
+    #[non_exhaustive]
+    ModelCall { model: String },
     /// More text.
     Text(String),
     /// More of the model's thinking.
@@ -75,7 +76,7 @@ impl Follower {
                 | Record::Decided { .. }
                 | Record::StillAwaiting => self.may_be_awaiting = true,
                 _ if !self.has_left_queue => {}
-                Record::Called { .. } => emit(Event::ModelCall),
+                Record::Called { model, .. } => emit(Event::ModelCall { model: model.clone() }),
                 _ => project(uid, commit, index, &mut |update| {
                     event(update).into_iter().for_each(&mut emit)
                 }),

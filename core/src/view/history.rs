@@ -73,13 +73,13 @@ pub enum Part {
     Reasoning { text: String, is_streaming: bool },
     /// A tool call, and what came of it.
     #[non_exhaustive]
-    Tool { id: String, name: String, input: Value, state: ToolState, duration: Duration },
+    ToolCall { id: String, name: String, input: Value, state: ToolState, duration: Duration },
     /// The latest value of a data part.
     #[non_exhaustive]
     Data { name: String, value: Value },
     /// An attachment, without its bytes.
     #[non_exhaustive]
-    File { id: String, media_type: String, filename: Option<String>, size: usize },
+    Attachment { id: String, media_type: String, filename: Option<String>, size: usize },
 }
 
 /// How far a tool call is.
@@ -220,7 +220,7 @@ impl Entry {
                     self.push(Part::Reasoning { text: more.into(), is_streaming: true })
                 }
             },
-            Update::ToolCalled { id, name, input, .. } => self.push(Part::Tool {
+            Update::ToolCalled { id, name, input, .. } => self.push(Part::ToolCall {
                 id: id.into(),
                 name: name.into(),
                 input: input.clone(),
@@ -231,8 +231,8 @@ impl Entry {
                 let call = self
                     .parts
                     .iter_mut()
-                    .rfind(|part| matches!(part, Part::Tool { id, .. } if id == ended));
-                if let Some(Part::Tool { state, duration, .. }) = call {
+                    .rfind(|part| matches!(part, Part::ToolCall { id, .. } if id == ended));
+                if let Some(Part::ToolCall { state, duration, .. }) = call {
                     (*state, *duration) = (result, Duration::from_millis(millis));
                 }
             }
@@ -264,6 +264,6 @@ impl Part {
 
     pub(super) fn file(id: FileId, file: &FileInfo) -> Self {
         let FileInfo { media_type, filename, size } = file.clone();
-        Self::File { id: id.to_string(), media_type, filename, size }
+        Self::Attachment { id: id.to_string(), media_type, filename, size }
     }
 }

@@ -222,7 +222,9 @@ async fn a_providers_call_id_is_kept_wherever_it_is_unique() -> Outcome {
     let ids: Vec<_> = reply
         .parts()
         .iter()
-        .filter_map(|part| if let Part::Tool { id, .. } = part { Some(id.as_str()) } else { None })
+        .filter_map(
+            |part| if let Part::ToolCall { id, .. } = part { Some(id.as_str()) } else { None },
+        )
         .collect();
     assert_eq!((ids[0], ids.iter().collect::<std::collections::BTreeSet<_>>().len()), ("act:0", 6));
     assert_has(&chat.ask("Again.").await.unwrap_err(), &["the provider panicked: in the provider"]);

@@ -258,7 +258,7 @@ async fn shutdown_gives_up_on_a_step_that_outlasts_the_grace() -> Outcome {
 
     let reply = bench.chat(counter()).await.read(&receipt).await?;
     assert!(
-        matches!(&reply.parts()[0], Part::Tool { state: pothook::ToolState::Error(text), .. } if text.contains("interrupted"))
+        matches!(&reply.parts()[0], Part::ToolCall { state: pothook::ToolState::Error(text), .. } if text.contains("interrupted"))
     );
     Ok(())
 }

@@ -144,9 +144,9 @@ pub fn counter() -> String {
 pub fn tool_states(parts: &[Part]) -> Vec<ToolState> {
     parts
         .iter()
-        .filter_map(
-            |part| if let Part::Tool { state, .. } = part { Some(state.clone()) } else { None },
-        )
+        .filter_map(|part| {
+            if let Part::ToolCall { state, .. } = part { Some(state.clone()) } else { None }
+        })
         .collect()
 }
 

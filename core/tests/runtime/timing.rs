@@ -233,12 +233,12 @@ async fn a_stream_yields_typed_events_and_ends_with_the_reply() -> Outcome {
         });
     }
     let expected = [
-        "ModelCall",
+        r#"ModelCall { model: "test/model" }"#,
         r#"Reasoning("Hm.")"#,
         r#"Text("One moment.")"#,
         r#"act {"label":"x"}"#,
         r#"Output(String("X"))"#,
-        "ModelCall",
+        r#"ModelCall { model: "test/model" }"#,
         r#"Text("Done.")"#,
         r#""One moment.\n\nDone." "Done." 43"#,
     ];

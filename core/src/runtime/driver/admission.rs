@@ -122,7 +122,7 @@ impl Driver<'_> {
         if self.journal.fold().awaits_approval() {
             self.journal.stage(Record::StillAwaiting);
         }
-        Ok(Receipt { submission_id: self.submission_id(submission), deduplicated: false })
+        Ok(self.submission_id(submission).into())
     }
 
     async fn earlier_copy(&mut self, message: &Message) -> Result<Option<Seq>, Error> {

@@ -115,7 +115,7 @@ impl Child {
 
 fn answer(reply: &Reply) -> ChildAnswer {
     let accepted_input = reply.parts().iter().rev().find_map(|part| match part {
-        Part::Tool { input, state: ToolState::Output(_), .. } => Some(input.clone()),
+        Part::ToolCall { input, state: ToolState::Output(_), .. } => Some(input.clone()),
         _ => None,
     });
     // The caller has no other way to see that it is incomplete.

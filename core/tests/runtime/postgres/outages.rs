@@ -171,7 +171,7 @@ async fn a_reader_that_missed_the_news_catches_up() -> Outcome {
     let receipt = owner.dispatch("Go.").await?;
     hold.reached().await;
     let mut events = watcher.stream(&receipt);
-    assert_eq!(events.next().await.unwrap()?, pothook::Event::ModelCall);
+    assert!(matches!(events.next().await.unwrap()?, pothook::Event::ModelCall { .. }));
 
     relay.set(Line::Down);
     hold.release();

@@ -44,10 +44,8 @@ async fn any_replica_sends_to_and_streams_what_another_runs() -> Outcome {
     bench.model.answer(Answer::new().text("One.").hold(&hold)).say("Two.");
     let first = owner.dispatch("First.").await?;
     let mut events = other.stream(&first);
-    assert_eq!(
-        (events.next().await.unwrap()?, events.next().await.unwrap()?),
-        (Event::ModelCall, Event::Text("One.".into()))
-    );
+    assert!(matches!(events.next().await.unwrap()?, Event::ModelCall { .. }));
+    assert_eq!(events.next().await.unwrap()?, Event::Text("One.".into()));
 
     let message = || {
         Message::user("nul \0 지은")
