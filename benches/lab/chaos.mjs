@@ -17,6 +17,7 @@ setTimeout(() => assert.fail('the run took more than 8 minutes'), 480_000).unref
 let seed = 7;
 const random = (below) => (seed = (seed * 48271) % 2147483647) % below;
 const numberOf = (text) => Number(text.split(' ')[2]);
+const isInterrupted = (result) => result.includes('the call was interrupted');
 const isSent = (message) => message.role === 'user' && message.text.startsWith('message ');
 
 const [effects, violations, parked] = [new Map(), [], []];
@@ -25,14 +26,15 @@ const world = await listen(async (request, response) => {
   if (!body) return;
   if (request.url === '/probe') {
     effects.set(body.label, (effects.get(body.label) ?? 0) + 1);
-    return void setTimeout(() => response.end('ok'), random(1500));
+    return void setTimeout(() => response.end(random(50) ? 'ok' : 'fail'), random(1500));
   }
   const call = new ModelCall(body, response);
   if (call.transcript === 'park') return void parked.push(call);
   const { messages } = call;
   if (!messages.filter(isSent).every((message, index) => numberOf(message.text) === index)) violations.push(`out of order: ${call.transcript}`);
-  const bumps = messages.filter((message) => message.role === 'tool' && message.text === 'ok').length;
-  if (!call.system.includes(`count is ${bumps}.`)) violations.push(`${bumps} results, but ${call.system}`);
+  // The tool writes first, so a call that fails on its own counts too. Only an interrupted one does not.
+  const bumps = messages.filter((message) => message.role === 'tool' && !isInterrupted(message.text)).length;
+  if (!call.system.includes(`count is ${bumps}.`)) violations.push(`${call.system} after ${call.transcript}`);
   await sleep(random(500));
   // A repeated model call asks for the same label, so any second run of the tool shows.
   const newest = messages.findLastIndex(isSent);
@@ -110,7 +112,7 @@ const ids = Array.from({ length: CONVERSATIONS }, (_, index) => `c${index}`);
 const [acknowledged] = await Promise.all([Promise.all(ids.map(converse)), wreck()]);
 
 const outcomes = {};
-let interrupted = 0;
+let [interrupted, failed] = [0, 0];
 for (const [index, id] of ids.entries()) {
   const chat = new Chat(replicas[index % 3], 'counter', id);
   const isSettled = (history) => history.settlements?.length >= MESSAGES_EACH && history;
@@ -121,7 +123,8 @@ for (const [index, id] of ids.entries()) {
   for (const { outcome } of settlements) outcomes[`settled as ${outcome}`] = (outcomes[`settled as ${outcome}`] ?? 0) + 1;
   for (const part of messages.flatMap((message) => message.parts).filter((part) => part.type === 'dynamic-tool')) {
     if (part.state === 'output-available') assert.equal(effects.get(part.input.label), 1, 'a result has its effect');
-    else interrupted++;
+    else if (isInterrupted(part.errorText)) interrupted++;
+    else failed++;
   }
 }
 const repeated = [...effects].filter(([, runs]) => runs > 1);
@@ -132,6 +135,7 @@ const figures = {
   ...tally,
   'tool runs': effects.size,
   'tool calls reported as interrupted': interrupted,
+  'tool calls that failed on their own': failed,
   'tools run twice': repeated.length,
   seconds: Math.round((performance.now() - started) / 1000),
 };
