@@ -5,6 +5,7 @@
 pub use pothook_macros::embed_skill;
 pub use schemars;
 pub use serde;
+use smol_str::SmolStr;
 
 pub use crate::bounds::ToolInput;
 use crate::bounds::{InitialData, ToolOutput};
@@ -131,11 +132,11 @@ pub fn rejected<T>() -> T {
 }
 
 pub fn tool<In: ToolInput>(
-    name: &str,
-    description: &str,
+    name: &'static str,
+    description: &'static str,
     run: fn(In, ToolContext) -> ToolFuture,
 ) -> Tool<In> {
-    Tool::from_handler(name.into(), description.into(), run)
+    Tool::from_handler(SmolStr::new_static(name), SmolStr::new_static(description), run)
 }
 
 pub fn run_async(

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
+use smol_str::SmolStr;
 
 use super::{ModelInfo, ThinkingControl};
 use crate::message::Attachment;
@@ -143,8 +144,8 @@ pub struct ToolResult {
 /// A tool as the model is told of it.
 #[derive(Clone)]
 pub struct ToolDefinition {
-    pub(crate) name: Arc<str>,
-    pub(crate) description: Arc<str>,
+    pub(crate) name: SmolStr,
+    pub(crate) description: SmolStr,
     pub(crate) schema: Arc<Schema>,
 }
 

@@ -87,14 +87,13 @@ impl Render {
         let (Ok(returned), Some(model), true) = (returned, model, problems.is_empty()) else {
             return Err(failed(agent, &problems.join("; ")));
         };
-        let sections: Vec<_> = [returned]
-            .into_iter()
-            .chain(instructions)
-            .filter(|text| !text.trim().is_empty())
-            .collect();
+        let sections =
+            [returned].into_iter().chain(instructions).filter(|text| !text.trim().is_empty());
+        let prompt =
+            sections.reduce(|prompt, section| prompt + "\n\n" + &section).unwrap_or_default();
         scope.open();
         Ok(Self {
-            prompt: sections.join("\n\n"),
+            prompt,
             model,
             tools: tools.into_iter().map(|(tool, _)| tool).collect(),
             skills: declared.skills.into_iter().map(|(skill, _)| skill).collect(),
@@ -115,7 +114,7 @@ impl Render {
     }
 
     pub(crate) fn tool(&self, name: &str) -> Result<&Definition, Failure> {
-        self.tools.iter().find(|tool| &*tool.name == name).ok_or_else(|| {
+        self.tools.iter().find(|tool| tool.name == name).ok_or_else(|| {
             let offered: Vec<_> = self.tools.iter().map(|tool| &*tool.name).collect();
             Failure::message(format!("there is no tool named {name:?}; the tools are {offered:?}"))
         })
@@ -139,7 +138,9 @@ impl Render {
             })
         };
         contain(ErrorKind::Render, "building a tool's schema", || {
-            self.tools.iter().map(define).collect()
+            let mut defined = Vec::with_capacity(self.tools.len());
+            self.tools.iter().try_for_each(|tool| define(tool).map(|tool| defined.push(tool)))?;
+            Ok(defined)
         })?
     }
 

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
+use smol_str::SmolStr;
 
 pub use context::ToolContext;
 pub(crate) use name::{check_name, replayable_name};
@@ -52,8 +53,8 @@ type ApprovalTest = dyn Fn(&Json) -> Result<bool, String> + Send + Sync;
 /// A tool without its input's type.
 #[derive(Clone)]
 pub(crate) struct Definition {
-    pub(crate) name: Arc<str>,
-    pub(crate) description: Arc<str>,
+    pub(crate) name: SmolStr,
+    pub(crate) description: SmolStr,
     pub(crate) input: LazySchema,
     pub(crate) output: Option<LazySchema>,
     pub(crate) after_interruption: AfterInterruption,
@@ -118,8 +119,8 @@ impl<In: ToolInput> Tool<In> {
     }
 
     pub(crate) fn from_handler(
-        name: Arc<str>,
-        description: Arc<str>,
+        name: SmolStr,
+        description: SmolStr,
         run: impl Fn(In, ToolContext) -> ToolFuture + Send + Sync + 'static,
     ) -> Self {
         let handler = move |input: &Json, cx| Ok(run(read_input(input)?, cx));

@@ -35,7 +35,7 @@ impl Driver<'_> {
                 self.journal.reply_when_stored(reply, answer);
             }
             Command::Admit(admission, reply) => {
-                let answer = self.admit(&admission).await;
+                let answer = Box::pin(self.admit(&admission)).await;
                 self.journal.reply_when_stored(reply, answer);
             }
             Command::CollectRequests => self.collect_requests().await?,

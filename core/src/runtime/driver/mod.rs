@@ -146,11 +146,12 @@ impl<'a> Driver<'a> {
                 self.journal.stage(record);
                 Ok(())
             }
-            Step::RunStartHooks => self.run_start_hooks().await,
+            // Boxed steps take no room in a response that waits for its model.
+            Step::RunStartHooks => Box::pin(self.run_start_hooks()).await,
             Step::WaitUntil(time) => self.wait_until(time).await,
             Step::CallModel => self.call_model().await,
-            Step::RunTools => self.run_tools().await,
-            Step::RunFinishHooks => self.run_finish_hooks().await,
+            Step::RunTools => Box::pin(self.run_tools()).await,
+            Step::RunFinishHooks => Box::pin(self.run_finish_hooks()).await,
             Step::Complete => self.complete(),
         }
     }

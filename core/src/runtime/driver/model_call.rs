@@ -44,7 +44,7 @@ impl Driver<'_> {
                 ),
                 &response.overflow,
             ) {
-                (Some(plan), _) => return self.compact(plan).await,
+                (Some(plan), _) => return Box::pin(self.compact(plan)).await,
                 (None, Some((_, cause))) => {
                     return Err(Halt::Fail(
                         ProviderError::context_overflow(cause).into_error(model.spec()),
