@@ -93,7 +93,6 @@ mod store;
 mod subagent;
 pub mod testing;
 mod time;
-
 mod tool;
 mod usage;
 mod view;
@@ -115,16 +114,10 @@ pub use crate::agent::Agent;
 pub use crate::approval::{Approval, Decision};
 pub use crate::error::{Error, ErrorKind};
 pub use crate::failure::Failure;
-pub use crate::hooks::{
-    AgentFinishContext, AgentStartContext, DataWriter, Dispatcher, ResponseContext, Setter,
-    ToolCallInfo, use_agent_finish, use_agent_start, use_context, use_conversation_id,
-    use_data_writer, use_delivery, use_dispatch_message, use_initial_data, use_instruction,
-    use_model, use_persistent_state, use_response_finish, use_response_start, use_skill,
-    use_subagent, use_tool,
-};
+
 pub use crate::ids::{Receipt, SubmissionId};
 #[cfg(feature = "mcp")]
-pub use crate::mcp::{McpConnection, use_mcp_connection};
+pub use crate::mcp::McpConnection;
 pub use crate::message::{Attachment, Message, Signal};
 pub use crate::model::{Compaction, Model, Thinking};
 pub use crate::render::{CallContext, Context, WriteError};
@@ -132,8 +125,6 @@ pub use crate::runtime::{
     Conversation, ConversationInfo, ConversationPage, Deciding, Events, Listing, PageToken, Retry,
     Runtime, RuntimeBuilder,
 };
-#[cfg(feature = "sandbox")]
-pub use crate::sandbox::use_sandbox;
 pub use crate::skill::Skill;
 pub use crate::subagent::Subagent;
 pub use crate::tool::{Tool, ToolContext};
@@ -142,6 +133,13 @@ pub use crate::view::{
     CallKind, Entry, Event, History, ModelCall, Part, Reply, Role, RuntimeEvent, RuntimeEventKind,
     ToolState, Trace,
 };
+
+// Through a glob, rustdoc lists each hook as a function, and leaves out its hidden twin.
+pub use crate::hooks::*;
+#[cfg(feature = "mcp")]
+pub use crate::mcp::hook::*;
+#[cfg(feature = "sandbox")]
+pub use crate::sandbox::hook::*;
 
 /// What nearly every agent needs: `use pothook::prelude::*;`.
 pub mod prelude {

@@ -2,11 +2,11 @@
 
 use std::any::{TypeId, type_name};
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::ops::Deref;
 
 use parking_lot::RwLock;
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use crate::digest::Digest;
@@ -14,17 +14,37 @@ use crate::digest::Digest;
 /// A type's schema, not yet built, so that a render costs nothing for it.
 #[derive(Clone)]
 pub(crate) enum LazySchema {
-    Of(fn() -> Result<Arc<Schema>, String>),
+    Of(fn() -> Result<&'static Schema, String>),
     #[cfg(feature = "mcp")]
-    Built(Arc<Schema>),
+    Foreign(std::sync::Arc<Schema>),
+}
+
+/// A type's schema lives as long as the process, so renders on other cores share no counter.
+#[derive(Clone)]
+pub(crate) enum SharedSchema {
+    OfType(&'static Schema),
+    #[cfg(feature = "mcp")]
+    Foreign(std::sync::Arc<Schema>),
 }
 
 impl LazySchema {
-    pub(crate) fn get(&self) -> Result<Arc<Schema>, String> {
+    pub(crate) fn get(&self) -> Result<SharedSchema, String> {
         match self {
-            Self::Of(build) => build(),
+            Self::Of(build) => build().map(SharedSchema::OfType),
             #[cfg(feature = "mcp")]
-            Self::Built(schema) => Ok(schema.clone()),
+            Self::Foreign(schema) => Ok(SharedSchema::Foreign(schema.clone())),
+        }
+    }
+}
+
+impl Deref for SharedSchema {
+    type Target = Schema;
+
+    fn deref(&self) -> &Schema {
+        match self {
+            Self::OfType(schema) => schema,
+            #[cfg(feature = "mcp")]
+            Self::Foreign(schema) => schema,
         }
     }
 }
@@ -43,20 +63,30 @@ enum Purpose {
     Written,
 }
 
+impl Purpose {
+    fn generator(self) -> SchemaGenerator {
+        let settings = SchemaSettings::draft2020_12().with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        });
+        if self == Self::Written { settings.for_serialize() } else { settings }.into_generator()
+    }
+}
+
 /// Enough to fix a call by, without filling the model's context.
 const MAX_PROBLEMS: usize = 50;
 
 impl Schema {
     /// Always an object, because providers take nothing else.
-    pub(crate) fn of_tool_input<T: JsonSchema + 'static>() -> Result<Arc<Self>, String> {
+    pub(crate) fn of_tool_input<T: JsonSchema + 'static>() -> Result<&'static Self, String> {
         Self::cached::<T>(Purpose::ToolInput)
     }
 
-    pub(crate) fn of_read<T: JsonSchema + 'static>() -> Result<Arc<Self>, String> {
+    pub(crate) fn of_read<T: JsonSchema + 'static>() -> Result<&'static Self, String> {
         Self::cached::<T>(Purpose::Read)
     }
 
-    pub(crate) fn of_written<T: JsonSchema + 'static>() -> Result<Arc<Self>, String> {
+    pub(crate) fn of_written<T: JsonSchema + 'static>() -> Result<&'static Self, String> {
         Self::cached::<T>(Purpose::Written)
     }
 
@@ -66,25 +96,18 @@ impl Schema {
         Self::compile(json, Purpose::ToolInput)
     }
 
-    fn cached<T: JsonSchema + 'static>(purpose: Purpose) -> Result<Arc<Self>, String> {
+    fn cached<T: JsonSchema + 'static>(purpose: Purpose) -> Result<&'static Self, String> {
         // A function of the type alone, so runtimes that share it cannot affect each other.
-        static CACHE: RwLock<BTreeMap<(TypeId, Purpose), Arc<Schema>>> =
-            RwLock::new(BTreeMap::new());
+        static CACHE: RwLock<BTreeMap<(TypeId, Purpose), &Schema>> = RwLock::new(BTreeMap::new());
 
         let key = (TypeId::of::<T>(), purpose);
         if let Some(schema) = CACHE.read().get(&key) {
-            return Ok(schema.clone());
+            return Ok(schema);
         }
-        let settings = SchemaSettings::draft2020_12().with(|settings| {
-            settings.inline_subschemas = true;
-            settings.meta_schema = None;
-        });
-        let settings =
-            if purpose == Purpose::Written { settings.for_serialize() } else { settings };
-        let generated = settings.into_generator().into_root_schema_for::<T>().to_value();
+        let generated = purpose.generator().into_root_schema_for::<T>().to_value();
         let schema = Self::compile(generated, purpose)
             .map_err(|problem| format!("`{}` {problem}", type_name::<T>()))?;
-        Ok(CACHE.write().entry(key).or_insert(Arc::new(schema)).clone())
+        Ok(CACHE.write().entry(key).or_insert_with(|| Box::leak(Box::new(schema))))
     }
 
     fn compile(mut json: Value, purpose: Purpose) -> Result<Self, String> {

@@ -8,18 +8,13 @@ mod inputs;
 mod resources;
 mod state;
 
-pub use data::{DataWriter, use_data_writer};
-pub use declarations::{use_instruction, use_model, use_tool};
-pub(crate) use event_contexts::Appended;
-pub use event_contexts::{AgentFinishContext, AgentStartContext, ResponseContext, ToolCallInfo};
-pub(crate) use events::{AsyncCallback, Callbacks, MetadataCallback};
-pub use events::{use_agent_finish, use_agent_start, use_response_finish, use_response_start};
-pub use inputs::{
-    Dispatcher, use_context, use_conversation_id, use_delivery, use_dispatch_message,
-    use_initial_data,
-};
-pub use resources::{use_skill, use_subagent};
-pub use state::{Setter, use_persistent_state};
+pub use data::*;
+pub use declarations::*;
+pub use event_contexts::*;
+pub use events::*;
+pub use inputs::*;
+pub use resources::*;
+pub use state::*;
 
 use crate::render::Frame;
 

@@ -34,7 +34,7 @@ pub(super) fn transport(
     connection: &McpConnection,
 ) -> Result<StreamableHttpClientTransport<Authorised>, String> {
     let headers = connection
-        .settings
+        .headers
         .iter()
         .map(|(name, value)| secret_header(name, value.expose_secret()))
         .collect::<Result<Headers, _>>()?;

@@ -1,20 +1,18 @@
 //! Tools from Model Context Protocol servers.
 
+pub(crate) mod hook;
 mod http;
 mod session;
 mod tools;
 
 use std::fmt;
-use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pothook_macros::built_in_hook as hook;
 use secrecy::SecretString;
 
 use crate::credentials::Resolver;
 use crate::failure::Failure;
-use crate::hooks::use_frame;
 use crate::tool::check_name;
 use session::Session;
 
@@ -27,8 +25,8 @@ use session::Session;
 pub struct McpConnection {
     name: String,
     address: Address,
-    /// HTTP headers, or environment variables.
-    settings: Vec<(String, SecretString)>,
+    headers: Vec<(String, SecretString)>,
+    variables: Vec<(String, SecretString)>,
     token: Option<Resolver>,
     allowed: Option<Vec<String>>,
     timeout: Duration,
@@ -69,7 +67,8 @@ impl McpConnection {
         Self {
             name,
             address,
-            settings: Vec::new(),
+            headers: Vec::new(),
+            variables: Vec::new(),
             token: None,
             allowed: None,
             timeout,
@@ -89,26 +88,24 @@ impl McpConnection {
         F: FnOnce() -> Fut + Clone + Send + Sync + 'static,
         Fut: Future<Output = Result<String, Failure>> + Send + 'static,
     {
-        Self {
-            token: Some(Arc::new(move || Box::pin(resolve.clone()()))),
-            session: Arc::default(),
-            ..self
-        }
+        Self { token: Some(Arc::new(move || Box::pin(resolve.clone()()))), ..self }
+            .with_own_session()
     }
 
     /// Adds a header to each request of a server on HTTP.
-    pub fn header(self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.setting(name.into(), value.into())
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into().into()));
+        self.with_own_session()
     }
 
     /// Sets an environment variable of a server on stdio.
-    pub fn env(self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.setting(name.into(), value.into())
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.variables.push((name.into(), value.into().into()));
+        self.with_own_session()
     }
 
     /// Other credentials must never ride on a session that a clone has opened.
-    fn setting(mut self, name: String, value: String) -> Self {
-        self.settings.push((name, value.into()));
+    fn with_own_session(self) -> Self {
         Self { session: Arc::default(), ..self }
     }
 
@@ -121,37 +118,30 @@ impl McpConnection {
     pub fn optional(self) -> Self {
         Self { is_optional: true, ..self }
     }
+
+    fn check(&self) -> Result<(), &'static str> {
+        let name = &self.name;
+        if name.is_empty()
+            || name.len() > 32
+            || name.contains("__")
+            || check_name(&format!("_{name}")).is_err()
+        {
+            return Err("must be 1 to 32 ASCII letters, digits, `-` or single `_`");
+        }
+        match self.address {
+            Address::Url(_) if !self.variables.is_empty() => {
+                Err("is on HTTP, so it takes `header` and not `env`")
+            }
+            Address::Command { .. } if !self.headers.is_empty() || self.token.is_some() => {
+                Err("is on stdio, so it takes `env` and not `header` or `token_with`")
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl fmt::Debug for McpConnection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("McpConnection").field("name", &self.name).finish_non_exhaustive()
     }
-}
-
-/// Offers an MCP server's tools, from the next submission on. The server is asked for them before
-/// the response's first model call.
-///
-/// ```
-/// # use pothook::prelude::*;
-/// #[hook]
-/// fn use_issue_tracker() {
-///     let tracker = McpConnection::http("tracker", "https://tracker.example/mcp");
-///     use_mcp_connection(tracker.tools(["search", "create_issue"]).token_with(async || Ok(std::env::var("TRACKER_TOKEN")?)));
-/// }
-/// ```
-#[hook]
-#[track_caller]
-pub fn use_mcp_connection(connection: McpConnection) {
-    let (name, place) = (connection.name.clone(), Location::caller());
-    use_frame().with(|declared| {
-        declared.only_in_root("use_mcp_connection", place);
-        if name.is_empty() || name.len() > 32 || name.contains("__") || check_name(&format!("_{name}")).is_err() {
-            declared.problems.push(format!("`use_mcp_connection` at {place}: {name:?} must be 1 to 32 ASCII letters, digits, `-` or single `_`"));
-        }
-        match declared.connections.iter().find(|(other, ..)| *other == name) {
-            Some(&(_, _, first)) => declared.declared_twice("use_mcp_connection", format_args!("the server {name:?}"), first, place),
-            None => declared.connections.push((name, Box::new(|| Box::pin(tools::open(connection))), place)),
-        }
-    });
 }

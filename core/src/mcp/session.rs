@@ -38,7 +38,7 @@ impl McpConnection {
                 let mut command = command_without_secrets(program);
                 command
                     .args(arguments)
-                    .envs(self.settings.iter().map(|(name, value)| (name, value.expose_secret())));
+                    .envs(self.variables.iter().map(|(name, value)| (name, value.expose_secret())));
                 ().serve(
                     TokioChildProcess::new(command)
                         .map_err(|error| format!("{program:?} cannot be started: {error}"))?,

@@ -93,7 +93,7 @@ fn define(connection: &Arc<McpConnection>, tool: &rmcp::model::Tool) -> Result<D
     let mut definition = Tool::new(local_name(&connection.name, &tool.name), description, run)
         .timeout(connection.timeout)
         .definition;
-    definition.input = LazySchema::Built(Arc::new(schema));
+    definition.input = LazySchema::Foreign(Arc::new(schema));
     Ok(definition)
 }
 

@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 use super::{ModelInfo, ThinkingControl};
 use crate::message::Attachment;
 use crate::model::{Model, Thinking, split_spec};
-use crate::schema::Schema;
+use crate::schema::SharedSchema;
 
 /// Everything that one model call is to be given.
 #[derive(Clone, Debug)]
@@ -146,7 +146,7 @@ pub struct ToolResult {
 pub struct ToolDefinition {
     pub(crate) name: SmolStr,
     pub(crate) description: SmolStr,
-    pub(crate) schema: Arc<Schema>,
+    pub(crate) schema: SharedSchema,
 }
 
 impl ToolDefinition {

@@ -1,14 +1,17 @@
 //! What a conversation and the children of its running step tell each other.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::Notify;
 
 use crate::error::Error;
 
 #[derive(Default)]
 pub(crate) struct Children {
     refusal: Mutex<Option<Error>>,
-    paused: watch::Sender<usize>,
+    paused: AtomicUsize,
+    has_paused: Notify,
 }
 
 impl Children {
@@ -23,12 +26,14 @@ impl Children {
 
     /// Leaves a child's call open, for the next runtime to resume.
     pub(crate) async fn pause<T>(&self) -> T {
-        self.paused.send_modify(|count| *count += 1);
+        self.paused.fetch_add(1, Ordering::Release);
+        self.has_paused.notify_one();
         std::future::pending().await
     }
 
     pub(crate) async fn have_paused(&self, count: usize) {
-        // It fails only without a sender, and `self` is one.
-        let _ = self.paused.subscribe().wait_for(|paused| *paused >= count).await;
+        while self.paused.load(Ordering::Acquire) < count {
+            self.has_paused.notified().await;
+        }
     }
 }

@@ -12,7 +12,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
-use super::{CommandOutput, DirEntry, MAX_FILE_BYTES, Sandbox};
+use super::{CommandOutput, DirEntry, Exit, MAX_FILE_BYTES, Sandbox};
 use crate::process::command_without_secrets;
 
 /// A process that has left the group can hold the pipe open for ever.
@@ -114,7 +114,7 @@ impl Sandbox for LocalSandbox {
         command: &str,
         timeout: Duration,
         output: &CommandOutput,
-    ) -> io::Result<Option<i32>> {
+    ) -> io::Result<Exit> {
         // One pipe for both streams keeps them in order.
         let (reader, writer) = io::pipe()?;
         let mut child = command_without_secrets("bash")
@@ -145,8 +145,8 @@ impl Sandbox for LocalSandbox {
         };
         drop(group);
         let _ = tokio::time::timeout(LAST_READ, read_to_end()).await;
-        Ok(status.map(|status| {
-            status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+        Ok(status.map_or(Exit::TimedOut, |status| {
+            Exit::Code(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
         }))
     }
 }

@@ -11,7 +11,7 @@ use bashkit::{Bash, ExecutionLimits, FileSystem, FileType};
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, oneshot};
 
-use super::{CommandOutput, DirEntry, Sandbox};
+use super::{CommandOutput, DirEntry, Exit, Sandbox};
 
 const WORKING_FOLDER: &str = "/workspace";
 /// The shell recurses as deeply as its script does, which a Tokio worker has no room for.
@@ -94,7 +94,7 @@ impl Sandbox for MemorySandbox {
         command: &str,
         timeout: Duration,
         output: &CommandOutput,
-    ) -> io::Result<Option<i32>> {
+    ) -> io::Result<Exit> {
         let limits = ExecutionLimits::new().timeout(timeout);
         let mut shell = Bash::builder()
             .fs(self.files().await?.clone())
@@ -121,14 +121,14 @@ impl Sandbox for MemorySandbox {
         match tokio::time::timeout(timeout, ended).await {
             Err(_)
             | Ok(Ok(Err(bashkit::Error::ResourceLimit(bashkit::LimitExceeded::Timeout(_))))) => {
-                Ok(None)
+                Ok(Exit::TimedOut)
             }
             Ok(Err(_)) => Err(io::Error::other("the shell panicked")),
-            Ok(Ok(Ok(code))) => Ok(Some(code)),
+            Ok(Ok(Ok(code))) => Ok(Exit::Code(code)),
             // A syntax error or a limit, which a real shell would print too.
             Ok(Ok(Err(error))) => {
                 output.write(format!("bash: {error}\n").as_bytes());
-                Ok(Some(2))
+                Ok(Exit::Code(2))
             }
         }
     }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use super::{CommandOutput, Sandbox, files, search};
+use super::{CommandOutput, Exit, Sandbox, files, search};
 use crate::failure::Failure;
 use crate::tool::{Definition, Tool};
 
@@ -63,9 +63,9 @@ pub(super) fn offer<S: Sandbox>(sandbox: &Arc<S>) -> Vec<Definition> {
 async fn bash(sandbox: &impl Sandbox, Bash { command, timeout }: Bash) -> Result<String, Failure> {
     let (seconds, output) = (timeout.unwrap_or(USUAL_TIMEOUT_SECS), CommandOutput::default());
     let ending = match sandbox.run(&command, Duration::from_secs(seconds), &output).await? {
-        Some(0) => String::new(),
-        Some(code) => format!("[Exit code {code}.]"),
-        None => format!("[Timed out after {seconds} s. Exit code {TIMED_OUT}.]"),
+        Exit::Code(0) => String::new(),
+        Exit::Code(code) => format!("[Exit code {code}.]"),
+        Exit::TimedOut => format!("[Timed out after {seconds} s. Exit code {TIMED_OUT}.]"),
     };
     let parts: Vec<_> =
         [output.text(), ending].into_iter().filter(|part| !part.is_empty()).collect();

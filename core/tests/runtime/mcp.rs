@@ -150,6 +150,25 @@ async fn tools_are_paged_named_validated_and_each_request_gets_a_fresh_token() -
     Ok(())
 }
 
+#[test]
+fn a_secret_for_one_transport_never_goes_out_on_the_other() {
+    let (http, stdio) = (
+        |name| McpConnection::http(name, "http://127.0.0.1:1"),
+        McpConnection::stdio("s", "server", [""; 0]),
+    );
+    for (connection, problem) in [
+        (http("s").env("KEY", "secret"), "takes `header` and not `env`"),
+        (stdio.clone().header("x-key", "secret"), "takes `env` and not `header`"),
+        (stdio.token_with(async || Ok("secret".into())), "or `token_with`"),
+        (http("two__parts"), "must be 1 to 32"),
+    ] {
+        assert_has(
+            &pothook::testing::render(connected()).context(connection).run().unwrap_err(),
+            &[problem],
+        );
+    }
+}
+
 #[tokio::test]
 async fn a_connection_changes_with_the_next_submission_and_outlives_its_session() -> Outcome {
     let (bench, server) = (Bench::new(), Server::start().await);

@@ -1,11 +1,9 @@
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde_json::{Value, json};
 
 use super::{body_of, bytes_of, request, user};
 use crate::provider::{Request, ToolDefinition, ToolResult, Turn};
-use crate::schema::Schema;
+use crate::schema::{Schema, SharedSchema};
 use crate::{Attachment, Model, Thinking};
 
 const ONE_OF_EACH: [&str; 4] = ["groq/a", "anthropic/a", "openai/a", "google/a"];
@@ -35,7 +33,7 @@ fn with_tools(mut request: Request) -> Request {
     let tool = |name: &str, schema: Result<_, String>| ToolDefinition {
         name: name.into(),
         description: "A tool.".into(),
-        schema: schema.unwrap(),
+        schema: SharedSchema::OfType(schema.unwrap()),
     };
     request.tools = vec![
         tool("grow", Schema::of_tool_input::<Node>()),
@@ -217,7 +215,7 @@ fn gemini_gets_its_subset_of_a_schema_and_the_others_the_whole() {
         "{tools}"
     );
 
-    let original: Arc<Schema> = Schema::of_tool_input::<Node>().unwrap();
+    let original = Schema::of_tool_input::<Node>().unwrap();
     let responses = body_of(&request("openai/a"))["tools"][0].take();
     assert_eq!((&responses["parameters"], &responses["strict"]), (&original.json, &json!(false)));
 }
