@@ -22,7 +22,7 @@ pub(crate) async fn main() -> Result<(), pothook::Error> {
     let model = ScriptedModel::new("openai");
     model.call("check", json!({})).call("check", json!({})).call("check", json!({}));
 
-    let chat = model.chat(watcher().max_model_calls(3).max_tokens(10_000)).await?;
+    let chat = model.chat(watcher().max_model_calls(3).max_total_tokens(10_000)).await?;
     if let Err(error) = chat.ask("Watch the kettle.").await {
         println!("{error:?}\n\n{}", chat.trace().await?);
     }

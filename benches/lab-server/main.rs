@@ -26,7 +26,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     for (model, window) in CONTEXT_WINDOWS {
         provider = provider.model(
             model,
-            ModelInfo::new().context_window(window).max_output_tokens(1000).rates(rates),
+            ModelInfo::new().context_window(window).max_output_tokens(1000).rates(rates.clone()),
         );
     }
 

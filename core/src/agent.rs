@@ -78,7 +78,7 @@ impl Agent {
     }
 
     /// Makes no more model calls once a response, with its subagents, has used this many tokens.
-    pub fn max_tokens(mut self, tokens: u64) -> Self {
+    pub fn max_total_tokens(mut self, tokens: u64) -> Self {
         self.allowance.tokens = Some(tokens);
         self
     }

@@ -7,7 +7,20 @@ use crate::json::Json;
 
 /// A call of a tool that [needs approval](crate::Tool::needs_approval).
 ///
-/// It serialises for pothook's own use, in a shape that is not part of the API.
+/// It serialises, for the page or the queue where people decide:
+///
+/// ```
+/// let approval: pothook::Approval = serde_json::from_value(serde_json::json!({
+///     "id": "sub_67e5504410b1426f9247bb680e5fe0c8_1_tool0",
+///     "submission": "sub_67e5504410b1426f9247bb680e5fe0c8_1",
+///     "tool": "refund",
+///     "input": { "cents": 9000 },
+///     "decision": { "denied_because": "Too much.", "by": "support lead" },
+/// }))?;
+/// let decision = approval.decision().unwrap();
+/// assert_eq!((approval.tool(), decision.reason(), decision.by()), ("refund", Some("Too much."), Some("support lead")));
+/// # Ok::<(), serde_json::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Approval {
     pub(crate) id: String,
@@ -18,8 +31,6 @@ pub struct Approval {
 }
 
 /// What was decided about an [`Approval`].
-///
-/// It serialises for pothook's own use, in a shape that is not part of the API.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Decision {
     /// `None` where the call was approved.

@@ -12,11 +12,21 @@ use crate::approval::Approval;
 ///
 /// The text is written for the author of the agent. Over HTTP, clients get the
 /// [`client_message`](Error::client_message) instead.
-///
-/// It serialises for pothook's own use, in a shape that is not part of the API.
-#[derive(Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    audience: Audience,
+    approvals: Vec<Approval>,
+    rivalry: Option<Rivalry>,
+}
+
+/// An error in a log, or between replicas. `Error` itself does not serialise, so that its text
+/// cannot reach a client by accident.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Error")]
+pub(crate) struct StoredError {
     kind: ErrorKind,
     message: String,
     #[serde(default)]
@@ -35,7 +45,7 @@ pub(crate) enum Rivalry {
     FencedOff,
 }
 
-/// The categories of [`Error`].
+/// The categories of [`Error`]. Each serialises as its name in snake case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

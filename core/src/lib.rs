@@ -49,6 +49,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `rustls`, by default | HTTPS. Without it, turn on a TLS feature of `reqwest` 0.13, such as `native-tls` |
 //! | `server` | an axum router that speaks Flue's HTTP protocol |
 //! | `cli` | a command line and a browser console |
 //! | `postgres` | many replicas on one database |
@@ -112,6 +113,7 @@ pub use pothook_macros::tool;
 
 pub use crate::agent::Agent;
 pub use crate::approval::{Approval, Decision};
+pub use crate::conversation::ConversationStatus;
 pub use crate::error::{Error, ErrorKind};
 pub use crate::failure::Failure;
 

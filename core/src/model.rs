@@ -5,7 +5,24 @@ use serde::{Deserialize, Serialize};
 /// What [`use_model`](crate::use_model()) declares. Text such as `"openai/gpt-5-mini"` converts
 /// into one with default settings.
 ///
-/// It serialises for pothook's own use, in a shape that is not part of the API.
+/// It can be read from a configuration file, or kept in state. Only `spec` is required:
+///
+/// ```
+/// use pothook::{Compaction, Model, Thinking};
+///
+/// let model: Model = serde_json::from_value(serde_json::json!({
+///     "spec": "openai/gpt-5",
+///     "thinking": "low",
+///     "temperature": 0.5,
+///     "max_output_tokens": 800,
+///     "compaction": { "model": "openai/gpt-5-mini", "reserve_tokens": 9000, "keep_recent_tokens": 4000, "trigger": "overflow_only" },
+///     "fallbacks": [{ "spec": "groq/openai/gpt-oss-120b" }],
+/// }))?;
+/// let compaction = Compaction::new().model("openai/gpt-5-mini").reserve_tokens(9000).keep_recent_tokens(4000).only_on_overflow();
+/// let built = Model::new("openai/gpt-5").thinking(Thinking::Low).temperature(0.5).max_output_tokens(800);
+/// assert_eq!(model, built.compaction(compaction).fallback("groq/openai/gpt-oss-120b"));
+/// # Ok::<(), serde_json::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[must_use]
 pub struct Model {
@@ -42,9 +59,7 @@ pub enum Thinking {
     XHigh,
 }
 
-/// When and how older history is summarised to fit the context window.
-///
-/// It serialises for pothook's own use, in a shape that is not part of the API.
+/// When and how older history is summarised to fit the context window. [`Model`] shows how it serialises.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[must_use]
@@ -142,6 +157,11 @@ impl Model {
         }
         if self.max_output_tokens == Some(0) {
             return Err("the output limit must be above zero".into());
+        }
+        if self.fallbacks.iter().any(|fallback| !fallback.fallbacks.is_empty()) {
+            return Err(
+                "a fallback cannot have `fallbacks` of its own; put them all in one list".into()
+            );
         }
         self.fallbacks.iter().try_for_each(Self::check)
     }

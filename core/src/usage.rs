@@ -42,7 +42,7 @@ pub struct Cost {
 }
 
 /// A model's prices for a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Rates {
     input: f64,
@@ -83,7 +83,7 @@ impl Usage {
         Self { cache_read, cache_write, total_tokens, ..self }
     }
 
-    pub(crate) fn priced(self, rates: Option<Rates>) -> Self {
+    pub(crate) fn priced(self, rates: Option<&Rates>) -> Self {
         #[expect(clippy::cast_precision_loss, reason = "token counts are far below 2^53")]
         let price = |tokens: u64, rate: f64| tokens as f64 * rate / 1e6;
         let cost = rates.map(|rates| {

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::arguments::Recipient;
 use super::progress::{Follower, Outcome, Text};
-use super::prompt::{Input, Interrupts, Keyboard};
+use super::prompt::{Input, Keyboard};
+use super::signals::Interrupts;
 use super::terminal::{ERROR, PLAIN, QUIET, note};
 use super::{App, Ending};
 use crate::ids::Address;

@@ -30,7 +30,7 @@ pub(super) async fn list(app: App, arguments: List) -> Result<(), Failure> {
         return output_line(describe_page(&page));
     }
     for each in page.conversations() {
-        let status = if each.is_running() { "running" } else { "idle" };
+        let status = each.status().name();
         let id = each.id().replace(['\n', '\t'], "\u{fffd}");
         output_line(format_args!("{id}\t{}\t{status}", wire::time(each.updated_at())))?;
     }
@@ -42,7 +42,7 @@ pub(super) async fn list(app: App, arguments: List) -> Result<(), Failure> {
 
 pub(super) fn describe_page(page: &ConversationPage) -> Value {
     let conversations = page.conversations().iter().map(|each| {
-        json!({ "id": each.id(), "isRunning": each.is_running(), "createdAt": wire::time(each.created_at()), "updatedAt": wire::time(each.updated_at()) })
+        json!({ "id": each.id(), "status": each.status().name(), "createdAt": wire::time(each.created_at()), "updatedAt": wire::time(each.updated_at()) })
     });
     json!({ "conversations": conversations.collect::<Value>(), "next": page.next().map(|token| token.to_string()) })
 }

@@ -23,6 +23,7 @@ mod progress;
 mod prompt;
 mod run;
 mod serve;
+mod signals;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -48,6 +49,7 @@ pub fn main(setup: impl AsyncFnOnce() -> Result<RuntimeBuilder, Failure>) -> Exi
     match start(setup) {
         Ok(Ending::Done) => ExitCode::SUCCESS,
         Ok(Ending::Interrupted) => ExitCode::from(130),
+        Ok(Ending::Terminated) => ExitCode::from(143),
         Ok(Ending::Misused) => ExitCode::FAILURE,
         Err(failure) => {
             note(ERROR, format_args!("error: {failure}"));
@@ -59,6 +61,7 @@ pub fn main(setup: impl AsyncFnOnce() -> Result<RuntimeBuilder, Failure>) -> Exi
 enum Ending {
     Done,
     Interrupted,
+    Terminated,
     /// Clap has said what is wrong.
     Misused,
 }
@@ -92,8 +95,8 @@ fn start(setup: impl AsyncFnOnce() -> Result<RuntimeBuilder, Failure>) -> Result
 
 async fn execute(command: Command, app: App) -> Result<Ending, Failure> {
     match command {
-        Command::Run(arguments) => return run::run(app, arguments).await,
-        Command::Chat(target) => return chat::chat(app, target).await,
+        Command::Run(arguments) => return unless_terminated(run::run(app, arguments)).await,
+        Command::Chat(target) => return unless_terminated(chat::chat(app, target)).await,
         Command::Serve(arguments) => return serve::serve(app, arguments).await,
         Command::Trace(target) => inspect::trace(app, target).await?,
         Command::History(target) => inspect::history(app, target).await?,
@@ -102,6 +105,17 @@ async fn execute(command: Command, app: App) -> Result<Ending, Failure> {
         Command::Agents { json } => inspect::agents(&app, json)?,
     }
     Ok(Ending::Done)
+}
+
+/// Stops as a crash would, except that the terminal is put back.
+async fn unless_terminated(
+    command: impl Future<Output = Result<Ending, Failure>>,
+) -> Result<Ending, Failure> {
+    let terminated = signals::termination()?;
+    tokio::select! {
+        ending = command => ending,
+        () = terminated => Ok(Ending::Terminated),
+    }
 }
 
 /// The author's runtime, not yet started.

@@ -1,6 +1,7 @@
 //! Follows one submission in the terminal: shows what happens, asks for approvals, and aborts on Ctrl-C.
 
-use super::prompt::{Input, Interrupts, Keyboard};
+use super::prompt::{Input, Keyboard};
+use super::signals::Interrupts;
 use super::terminal::{ERROR, PLAIN, QUIET, TOOL, WARNING, excerpt, note, note_part, output};
 use crate::{Approval, Conversation, Error, ErrorKind, Event, Failure, Receipt, Reply, ToolState};
 

@@ -1,4 +1,4 @@
-//! Input: lines with editing and history, and Ctrl-C.
+//! Input: lines with editing and history.
 
 use std::io::{IsTerminal, stdin};
 use std::sync::Arc;
@@ -6,29 +6,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
-#[cfg(unix)]
-use tokio::signal::unix::{Signal as Listener, SignalKind, signal};
-#[cfg(windows)]
-use tokio::signal::windows::{CtrlC as Listener, ctrl_c};
 
+use super::signals::Interrupts;
 use super::terminal::{WARNING, harmless, note};
 use crate::Failure;
-
-/// While one exists, Ctrl-C does not end the process.
-pub(super) struct Interrupts(Listener);
-
-impl Interrupts {
-    pub(super) fn listen() -> std::io::Result<Self> {
-        #[cfg(unix)]
-        return signal(SignalKind::interrupt()).map(Self);
-        #[cfg(windows)]
-        return ctrl_c().map(Self);
-    }
-
-    pub(super) async fn next(&mut self) {
-        self.0.recv().await;
-    }
-}
 
 pub(super) enum Input {
     Line(String),
@@ -39,6 +20,19 @@ pub(super) enum Input {
 pub(super) struct Keyboard {
     editor: Arc<Mutex<DefaultEditor>>,
     pub(super) is_terminal: bool,
+    #[cfg(unix)]
+    usual_mode: Option<rustix::termios::Termios>,
+}
+
+/// A signal can end the command while the editor's thread still has the terminal in raw mode.
+#[cfg(unix)]
+impl Drop for Keyboard {
+    fn drop(&mut self) {
+        if let Some(mode) = &self.usual_mode {
+            let _ =
+                rustix::termios::tcsetattr(stdin(), rustix::termios::OptionalActions::Now, mode);
+        }
+    }
 }
 
 impl Keyboard {
@@ -47,7 +41,12 @@ impl Keyboard {
         // Prompts go to the terminal itself, so that stdout and stderr can be piped.
         let behavior = if is_terminal { Behavior::PreferTerm } else { Behavior::Stdio };
         let config = Config::builder().auto_add_history(true).behavior(behavior).build();
-        Ok(Self { editor: Arc::new(Mutex::new(DefaultEditor::with_config(config)?)), is_terminal })
+        Ok(Self {
+            editor: Arc::new(Mutex::new(DefaultEditor::with_config(config)?)),
+            is_terminal,
+            #[cfg(unix)]
+            usual_mode: rustix::termios::tcgetattr(stdin()).ok(),
+        })
     }
 
     /// What was typed before the question was shown is no answer to it.

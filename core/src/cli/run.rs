@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::arguments::Run;
 use super::progress::{Follower, Outcome, Text};
-use super::prompt::{Interrupts, Keyboard};
+use super::prompt::Keyboard;
+use super::signals::Interrupts;
 use super::terminal::{QUIET, note, output_line};
 use super::{App, Ending, environment};
 use crate::runtime::Duty;

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::arguments::Serve;
 use super::guard::{self, Guard};
-use super::prompt::Interrupts;
+use super::signals::{Interrupts, termination};
 use super::terminal::{PLAIN, QUIET, note};
 use super::{App, Ending, console};
 use crate::runtime::Duty;
@@ -66,14 +66,4 @@ pub(super) async fn serve(app: App, arguments: Serve) -> Result<Ending, Failure>
     }
     let _ = tokio::time::timeout(DRAIN, server).await;
     Ok(ending)
-}
-
-fn termination() -> std::io::Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let mut signal = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    #[cfg(windows)]
-    let mut signal = tokio::signal::windows::ctrl_shutdown()?;
-    Ok(async move {
-        signal.recv().await;
-    })
 }

@@ -8,6 +8,7 @@ mod fold;
 mod record;
 mod response;
 mod size;
+mod status;
 mod step;
 mod surface;
 mod transcript;
@@ -20,6 +21,7 @@ pub(crate) use record::{
 };
 pub(crate) use response::{Batch, Clearance, Phase, Response};
 pub(crate) use size::{overhead_tokens, text_tokens};
+pub use status::ConversationStatus;
 pub(crate) use step::{Step, next_step};
 pub(crate) use surface::{Roster, Surface, ToolChanges, ToolStamp};
 pub(crate) use transcript::Position;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Position, Roster, ToolStamp};
 use crate::approval::Decision;
-use crate::error::{Audience, Error, ErrorKind};
+use crate::error::{Audience, Error, ErrorKind, StoredError};
 use crate::failure::Failure;
 use crate::ids::Seq;
 use crate::json::Json;
@@ -333,7 +333,7 @@ impl From<Failure> for ToolOutcome {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Outcome {
     Completed,
-    Failed(Error),
+    Failed(#[serde(with = "StoredError")] Error),
     Aborted,
 }
 

@@ -25,7 +25,14 @@ const RESERVED_TYPES: [&str; 9] = [
 /// The model reads it as `<signal type="…" name="value">body</signal>`, with everything escaped.
 /// Tools read its attributes from the delivery, so they need not trust the model to repeat them.
 ///
-/// It serialises for pothook's own use, in a shape that is not part of the API.
+/// ```
+/// use pothook::Signal;
+/// use serde_json::json;
+///
+/// let signal = Signal::new("ticket.opened", "The printer is on fire.").attribute("customer", "17");
+/// let queued = json!({ "type": "ticket.opened", "body": "The printer is on fire.", "attributes": { "customer": "17" } });
+/// assert_eq!(json!(signal), queued);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signal {
     #[serde(rename = "type")]

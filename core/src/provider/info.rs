@@ -5,7 +5,7 @@ use crate::usage::Rates;
 
 /// What is known about a model. Anything may be left out: without rates its cost is unknown, and
 /// without a window its history is compacted only when the provider refuses it.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct ModelInfo {
     pub(crate) context_window: Option<u64>,

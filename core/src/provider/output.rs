@@ -100,7 +100,7 @@ impl Output {
         fragments.drain(..end).collect()
     }
 
-    pub(crate) fn finish(self, rates: Option<Rates>) -> (Vec<Fragment>, Usage) {
+    pub(crate) fn finish(self, rates: Option<&Rates>) -> (Vec<Fragment>, Usage) {
         let (fragments, usage) = std::mem::take(&mut *self.0.written.lock());
         (fragments, usage.map(|usage| usage.priced(rates)).unwrap_or_default())
     }

@@ -23,13 +23,13 @@ pub struct Request {
 
 impl Request {
     /// The model as `provider/model`.
-    pub fn spec(&self) -> &str {
+    pub fn model_spec(&self) -> &str {
         self.model.spec()
     }
 
-    /// The model's name, without the provider's.
+    /// The model as its provider knows it: what follows the first slash.
     pub fn model_name(&self) -> &str {
-        split_spec(self.spec()).map_or(self.spec(), |(_, model)| model)
+        split_spec(self.model_spec()).map_or(self.model_spec(), |(_, model)| model)
     }
 
     /// The system prompt, which may be empty.

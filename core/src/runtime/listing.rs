@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use futures_util::future::BoxFuture;
 
 use super::Runtime;
+use crate::conversation::ConversationStatus;
 use crate::error::Error;
 use crate::store::Listed;
 
@@ -35,7 +36,7 @@ pub struct ConversationPage {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ConversationInfo {
     id: String,
-    is_running: bool,
+    status: ConversationStatus,
     created_at: SystemTime,
     updated_at: SystemTime,
 }
@@ -74,7 +75,7 @@ impl IntoFuture for Listing {
             let next = rows.last().filter(|_| has_more).map(|last| PageToken(last.row));
             let summarise = |row: Listed| ConversationInfo {
                 id: row.id,
-                is_running: row.is_busy,
+                status: row.status,
                 created_at: row.created_at.to_system_time(),
                 updated_at: row.updated_at.to_system_time(),
             };
@@ -101,9 +102,9 @@ impl ConversationInfo {
         &self.id
     }
 
-    /// Whether it has unsettled work that is not waiting for an approval.
-    pub fn is_running(&self) -> bool {
-        self.is_running
+    /// What it was doing when it was listed.
+    pub fn status(&self) -> ConversationStatus {
+        self.status
     }
 
     /// When its first message was stored.

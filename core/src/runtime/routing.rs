@@ -10,7 +10,7 @@ use super::driver;
 use super::shared::{Duty, Shared};
 use crate::error::{Error, ErrorKind, Rivalry};
 use crate::ids::{Address, Receipt};
-use crate::store::{LogId, Notice, Replica};
+use crate::store::{Answer, LogId, Notice, Replica};
 
 /// Each lost race is a write by another replica, so only a flood of them gets this far.
 const MAX_LOST_RACES: usize = 50;
@@ -65,12 +65,7 @@ impl Shared {
         let answer = self.tasks.track_future(peers.forward(address, parcel));
         let answer =
             self.halted.run_until_cancelled(answer).await.ok_or_else(Error::shutting_down)??;
-        serde_json::from_slice(&answer).map_err(|error| {
-            Error::new(
-                ErrorKind::DatabaseTooNew,
-                format!("another replica's answer cannot be read: {error}"),
-            )
-        })?
+        Answer::read(&answer)
     }
 
     /// Makes sure that the conversation has a task, and hands it the command.

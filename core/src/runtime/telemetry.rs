@@ -64,7 +64,7 @@ impl Telemetry {
             otel.name = format_args!("chat {}", request.model_name()),
             otel.kind = "client",
             gen_ai.operation.name = "chat",
-            gen_ai.provider.name = split_spec(request.spec()).map(|(provider, _)| provider),
+            gen_ai.provider.name = split_spec(request.model_spec()).map(|(provider, _)| provider),
             gen_ai.request.model = request.model_name(),
             gen_ai.request.temperature = request.temperature(),
             gen_ai.request.max_tokens = request.max_output_tokens().map(signed),

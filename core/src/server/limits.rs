@@ -4,7 +4,7 @@ use crate::json::MAX_DEPTH;
 
 /// Limits on a request, each of which is answered with a 4xx. The number of waiting messages is
 /// limited by the [runtime](crate::RuntimeBuilder::max_queued_messages), for every caller alike.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Limits {
     pub(super) body_bytes: usize,

@@ -71,7 +71,7 @@ pub(super) async fn admit(
     if query::parameters(&parts.uri)?.contains_key("wait") {
         return Err(Problem::invalid("a send never waits; read the outcome from the updates"));
     }
-    let value = read_json(parts, body, service.limits).await?;
+    let value = read_json(parts, body, &service.limits).await?;
     let condition = match value.get("uid") {
         None => Condition::Always,
         Some(Value::Null) => Condition::MustCreate,
@@ -131,7 +131,7 @@ pub(super) async fn admit(
     Ok(response)
 }
 
-async fn read_json(parts: &Parts, body: Body, limits: Limits) -> Result<Value, Problem> {
+async fn read_json(parts: &Parts, body: Body, limits: &Limits) -> Result<Value, Problem> {
     let header = |name| parts.headers.get(name).and_then(|value| value.to_str().ok());
     let media_type =
         header(CONTENT_TYPE).and_then(|value| value.split(';').next()).unwrap_or_default();

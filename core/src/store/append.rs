@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Answer, Checkpoint, LogId};
-use crate::conversation::Commit;
+use crate::conversation::{Commit, ConversationStatus};
 use crate::ids::{Address, Seq, Uid};
 
 /// Rises each time that a conversation is taken, which makes an earlier owner's writes fail.
@@ -23,8 +23,19 @@ pub(crate) struct RootLease {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Work {
     None,
+    AwaitsApproval,
     Ours,
     ForAnotherReplica,
+}
+
+impl Work {
+    pub(crate) fn status(self) -> ConversationStatus {
+        match self {
+            Self::None => ConversationStatus::Idle,
+            Self::AwaitsApproval => ConversationStatus::AwaitingApproval,
+            Self::Ours | Self::ForAnotherReplica => ConversationStatus::Running,
+        }
+    }
 }
 
 #[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "a file has no peers"))]

@@ -17,7 +17,7 @@ pub(crate) use peers::{Answer, Notice, Parcel, Peers, Replica, RequestId};
 pub(crate) use postgres::{Postgres, PostgresSettings};
 pub(crate) use sqlite::{Location, Sqlite};
 
-use crate::conversation::Commit;
+use crate::conversation::{Commit, ConversationStatus};
 use crate::error::Error;
 use crate::ids::{Address, Seq, Uid};
 use crate::time::Timestamp;
@@ -60,7 +60,7 @@ pub(crate) struct Checkpoint {
 pub(crate) struct Listed {
     pub(crate) row: i64,
     pub(crate) id: String,
-    pub(crate) is_busy: bool,
+    pub(crate) status: ConversationStatus,
     pub(crate) created_at: Timestamp,
     pub(crate) updated_at: Timestamp,
 }

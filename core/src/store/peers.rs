@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{Fence, LogId, Pending};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind, StoredError};
 use crate::ids::{Address, Seq};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,9 +26,27 @@ pub(crate) struct Answer {
     pub(crate) body: Vec<u8>,
 }
 
+#[derive(Serialize, Deserialize)]
+enum Body<T> {
+    Ok(T),
+    Err(#[serde(with = "StoredError")] Error),
+}
+
 impl Answer {
-    pub(crate) fn new<T: Serialize>(request: RequestId, outcome: &Result<T, Error>) -> Self {
-        Self { request, body: serde_json::to_vec(outcome).unwrap_or_default() }
+    pub(crate) fn new<T: Serialize>(request: RequestId, outcome: Result<T, Error>) -> Self {
+        let body = outcome.map_or_else(Body::Err, Body::Ok);
+        Self { request, body: serde_json::to_vec(&body).unwrap_or_default() }
+    }
+
+    pub(crate) fn read<T: DeserializeOwned>(body: &[u8]) -> Result<T, Error> {
+        match serde_json::from_slice(body) {
+            Ok(Body::Ok(value)) => Ok(value),
+            Ok(Body::Err(error)) => Err(error),
+            Err(error) => Err(Error::new(
+                ErrorKind::DatabaseTooNew,
+                format!("another replica's answer cannot be read: {error}"),
+            )),
+        }
     }
 }
 

@@ -140,7 +140,7 @@ impl Provider for Player {
             .models
             .iter()
             .rfind(|(name, _)| name == model)
-            .map(|(_, info)| *info)
+            .map(|(_, info)| info.clone())
             .unwrap_or_default()
     }
 

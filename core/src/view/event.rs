@@ -12,11 +12,13 @@ use crate::ids::{Seq, SubmissionId};
 /// Something that happened in answer to a submission.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the fields' names say it all")]
 pub enum Event {
-    /// A call of `provider/model` begins.
+    /// A model call begins.
     #[non_exhaustive]
-    ModelCall { model: String },
+    ModelCall {
+        /// As `provider/model`.
+        model: String,
+    },
     /// More text.
     Text(String),
     /// More of the model's thinking.
@@ -25,13 +27,30 @@ pub enum Event {
     Superseded,
     /// The model calls a tool.
     #[non_exhaustive]
-    ToolCall { id: String, name: String, input: Value },
+    ToolCall {
+        /// The call's id, which its result has too.
+        id: String,
+        /// The tool's name.
+        name: String,
+        /// As the model gave it, before validation.
+        input: Value,
+    },
     /// A tool call has its result.
     #[non_exhaustive]
-    ToolResult { id: String, state: ToolState },
+    ToolResult {
+        /// The call's id.
+        id: String,
+        /// Its output or its error.
+        state: ToolState,
+    },
     /// A data part was written.
     #[non_exhaustive]
-    Data { name: String, value: Value },
+    Data {
+        /// The name given to [`use_data_writer`](crate::use_data_writer()).
+        name: String,
+        /// It replaces the part's earlier value.
+        value: Value,
+    },
     /// An object was merged into the response's metadata.
     Metadata(Value),
     /// The response rests until these calls are decided. The stream goes on after that.

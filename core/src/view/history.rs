@@ -5,9 +5,10 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Map, Value};
 
 use super::update::{TextKind, Update, updates};
-use crate::conversation::{Commit, FileInfo};
+use super::{Part, ToolState};
+use crate::conversation::Commit;
 use crate::error::{Error, ErrorKind};
-use crate::ids::{FileId, Seq, SubmissionId, Uid};
+use crate::ids::{Seq, SubmissionId, Uid};
 use crate::json::merge_deeply;
 use crate::message::Signal;
 use crate::time::Timestamp;
@@ -58,40 +59,6 @@ pub enum Role {
     Assistant,
     /// A signal, or the runtime's note of a change or a failure.
     System,
-}
-
-/// A piece of an [`Entry`] or a [`Reply`](crate::Reply).
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the fields' names say it all")]
-pub enum Part {
-    /// Text, which grows while it is streaming.
-    #[non_exhaustive]
-    Text { text: String, is_streaming: bool },
-    /// What the model shows of its thinking.
-    #[non_exhaustive]
-    Reasoning { text: String, is_streaming: bool },
-    /// A tool call, and what came of it.
-    #[non_exhaustive]
-    ToolCall { id: String, name: String, input: Value, state: ToolState, duration: Duration },
-    /// The latest value of a data part.
-    #[non_exhaustive]
-    Data { name: String, value: Value },
-    /// An attachment, without its bytes.
-    #[non_exhaustive]
-    Attachment { id: String, media_type: String, filename: Option<String>, size: usize },
-}
-
-/// How far a tool call is.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum ToolState {
-    /// It has no result yet.
-    Running,
-    /// It returned this.
-    Output(Value),
-    /// It failed. The text is the one meant for clients; the [trace](crate::Trace) has the full one.
-    Error(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -254,16 +221,5 @@ impl Entry {
         {
             *is_streaming = false;
         }
-    }
-}
-
-impl Part {
-    pub(super) fn text(&self) -> Option<&str> {
-        if let Self::Text { text, .. } = self { Some(text) } else { None }
-    }
-
-    pub(super) fn file(id: FileId, file: &FileInfo) -> Self {
-        let FileInfo { media_type, filename, size } = file.clone();
-        Self::Attachment { id: id.to_string(), media_type, filename, size }
     }
 }

@@ -2,6 +2,7 @@
 
 mod event;
 mod history;
+mod part;
 mod reply;
 mod runtime_event;
 #[cfg(feature = "cli")]
@@ -12,9 +13,10 @@ mod update;
 
 pub use event::Event;
 pub(crate) use event::{Follower, Progress};
-pub use history::{Entry, History, Part, Role, ToolState};
+pub use history::{Entry, History, Role};
 #[cfg(feature = "server")]
 pub(crate) use history::{EntryId, Purpose, Settlement};
+pub use part::{Part, ToolState};
 pub use reply::Reply;
 pub(crate) use runtime_event::Narrator;
 pub use runtime_event::{RuntimeEvent, RuntimeEventKind};

@@ -1,5 +1,7 @@
 //! A completed response.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value};
 
 use super::history::{EntryId, Purpose};
@@ -11,11 +13,13 @@ use crate::usage::{Tally, Usage};
 
 /// The response that answered a submission. Messages that joined one response share it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Reply(Box<Inner>);
+pub struct Reply {
+    submission: SubmissionId,
+    response: Arc<Response>,
+}
 
 #[derive(Clone, Debug, PartialEq)]
-struct Inner {
-    submission: SubmissionId,
+struct Response {
     text: String,
     entry: Entry,
     usage: Usage,
@@ -33,9 +37,14 @@ impl Reply {
         }
     }
 
+    /// The same response, as another submission that it answered reads it.
+    pub(crate) fn read_by(&self, submission: SubmissionId) -> Self {
+        Self { submission, response: self.response.clone() }
+    }
+
     /// All the text of the response, with a blank line between its parts, as Flue's SDK gives it.
     pub fn text(&self) -> &str {
-        &self.0.text
+        &self.response.text
     }
 
     /// The last text part alone, without what the model said between its tool calls.
@@ -45,7 +54,7 @@ impl Reply {
 
     /// Text, reasoning, tool calls and data parts, in order.
     pub fn parts(&self) -> &[Part] {
-        self.0.entry.parts()
+        self.response.entry.parts()
     }
 
     /// The last value written to the data part `name`.
@@ -58,22 +67,22 @@ impl Reply {
 
     /// What `use_response_start` and `use_response_finish` returned, merged.
     pub fn metadata(&self) -> &Map<String, Value> {
-        self.0.entry.metadata()
+        self.response.entry.metadata()
     }
 
     /// The tokens and cost of all the response's model calls, those of its subagents included.
     pub fn usage(&self) -> Usage {
-        self.0.usage
+        self.response.usage
     }
 
     /// Whether the model's last answer was cut off by its output limit.
     pub fn is_truncated(&self) -> bool {
-        self.0.is_truncated
+        self.response.is_truncated
     }
 
     /// The submission that was read.
     pub fn submission_id(&self) -> SubmissionId {
-        self.0.submission
+        self.submission
     }
 }
 
@@ -113,6 +122,9 @@ impl ReplyBuilder {
         let entry = entry.unwrap_or_else(|| {
             Entry::new(id, Purpose::Assistant, submission, Timestamp::default())
         });
-        Reply(Box::new(Inner { submission, text: entry.text(), entry, usage, is_truncated }))
+        Reply {
+            submission,
+            response: Arc::new(Response { text: entry.text(), entry, usage, is_truncated }),
+        }
     }
 }

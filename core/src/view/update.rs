@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::{Value, json};
 
-use super::history::{Entry, EntryId, Part, Purpose, Settlement, ToolState};
+use super::history::{Entry, EntryId, Purpose, Settlement};
+use super::{Part, ToolState};
 use crate::conversation::{CallOutcome, Commit, Origin, Piece, Record, StoredMessage, ToolOutcome};
 use crate::failure::tool_error_for_clients;
 use crate::ids::{FileId, Seq, SubmissionId, Uid};

@@ -12,9 +12,9 @@ async fn each_budget_ends_its_submission_with_its_own_error_and_the_next_starts_
 {
     let rates = ModelInfo::new().rates(Rates::per_million(1e5, 0.0));
     let cases = [
-        (counter().max_model_calls(2), rates, 2, ErrorKind::ModelCallBudget),
-        (counter().max_tokens(40), rates, 3, ErrorKind::TokenBudget),
-        (counter().max_cost(1.5), rates, 2, ErrorKind::CostBudget),
+        (counter().max_model_calls(2), rates.clone(), 2, ErrorKind::ModelCallBudget),
+        (counter().max_total_tokens(40), rates.clone(), 3, ErrorKind::TokenBudget),
+        (counter().max_cost(1.5), rates.clone(), 2, ErrorKind::CostBudget),
         (counter().max_cost(1e9), ModelInfo::new(), 1, ErrorKind::CostBudget),
         (counter(), rates, 200, ErrorKind::ModelCallBudget),
     ];
@@ -56,7 +56,7 @@ async fn a_subagent_spends_its_parents_tokens_while_it_runs() {
     task(&bench, "Loop.");
     bench.batch(&[("act", "stuck")]);
     assert_eq!(
-        bench.chat(coordinator().max_tokens(30)).await.ask("Go.").await.unwrap_err().kind(),
+        bench.chat(coordinator().max_total_tokens(30)).await.ask("Go.").await.unwrap_err().kind(),
         ErrorKind::TokenBudget
     );
 }
@@ -65,7 +65,7 @@ async fn a_subagent_spends_its_parents_tokens_while_it_runs() {
 async fn no_subagent_starts_on_a_spent_budget() {
     let bench = Bench::new();
     task(&bench, "Find it.");
-    let error = bench.chat(coordinator().max_tokens(15)).await.ask("Go.").await.unwrap_err();
+    let error = bench.chat(coordinator().max_total_tokens(15)).await.ask("Go.").await.unwrap_err();
     assert_eq!((error.kind(), bench.model.requests().len()), (ErrorKind::TokenBudget, 1));
 }
 
@@ -85,7 +85,7 @@ async fn a_finish_hooks_prompt_does_not_take_back_the_answer() -> Outcome {
     }
     let bench = Bench::new();
     bench.model.say("Done.").say("Tea");
-    assert_eq!(bench.chat(subject().max_tokens(30)).await.ask("Go.").await?.text(), "Done.");
+    assert_eq!(bench.chat(subject().max_total_tokens(30)).await.ask("Go.").await?.text(), "Done.");
     assert_eq!(
         bench.world.effects(),
         ["Tea", "the response has used 30 tokens, and its limit is 30"]
@@ -95,7 +95,7 @@ async fn a_finish_hooks_prompt_does_not_take_back_the_answer() -> Outcome {
 
 #[tokio::test]
 async fn a_message_does_not_join_a_response_that_has_spent_its_budget() -> Outcome {
-    for agent in [plain().max_tokens(15), plain().max_cost(1.0)] {
+    for agent in [plain().max_total_tokens(15), plain().max_cost(1.0)] {
         let bench = Bench::new();
         let answering = bench.model.hold();
         bench.model.say("One.").say("Two.");

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use pothook::ConversationStatus::{AwaitingApproval, Idle, Running};
 use pothook::prelude::*;
 use pothook::provider::{ModelInfo, Turn};
 use pothook::testing::Answer;
@@ -136,11 +137,18 @@ async fn an_approval_and_a_child_outlive_the_process(bench: Bench) -> Outcome {
     bench.model.call("ponder", json!({}));
     let approval = bench.chat(careful()).await.ask("Go.").await.unwrap_err().approvals()[0].clone();
 
-    let (chat, child_call) = (bench.chat(careful()).await, bench.model.hold());
+    let (runtime, child_call) =
+        (bench.builder().agent(careful()).start().await?, bench.model.hold());
+    let chat = runtime.conversation(careful(), "c");
+    assert_eq!(
+        runtime.conversations(careful()).await?.conversations()[0].status(),
+        AwaitingApproval
+    );
     assert_eq!(chat.pending_approvals().await?, std::slice::from_ref(&approval));
     chat.approve(approval.id()).await?;
     child_call.reached().await;
-    drop(chat);
+    assert_eq!(runtime.conversations(careful()).await?.conversations()[0].status(), Running);
+    drop((runtime, chat));
     bench.model.say("Inner.").say("Outer.");
     assert_eq!(bench.chat(careful()).await.read(&approval.receipt()).await?.text(), "Outer.");
     assert_eq!((bench.last_results(), bench.rows().await[0]), (vec!["Inner.".into()], 2));
@@ -181,8 +189,8 @@ async fn conversations_are_listed_in_pages(bench: Bench) -> Outcome {
 
     let first = runtime.conversations(plain()).limit(3).await?;
     let shown: Vec<_> =
-        first.conversations().iter().map(|each| (each.id(), each.is_running())).collect();
-    assert_eq!(shown, [("e", true), ("d", false), ("c", false)]);
+        first.conversations().iter().map(|each| (each.id(), each.status())).collect();
+    assert_eq!(shown, [("e", Running), ("d", Idle), ("c", Idle)]);
     let history = runtime.conversation(plain(), "d").history().await?;
     assert_eq!(first.conversations()[1].created_at(), history.entries()[0].time());
     assert!(first.conversations()[1].updated_at() >= history.entries()[1].time());

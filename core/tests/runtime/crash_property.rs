@@ -301,7 +301,7 @@ async fn cut_after_every_commit(moves: &[Move], messages: &[&str]) {
         Connection::open(&copy)
             .unwrap()
             .execute_batch(&format!(
-                "DELETE FROM commits WHERE seq > {cut}; UPDATE conversations SET busy = 1"
+                "DELETE FROM commits WHERE seq > {cut}; UPDATE conversations SET status = 'running'"
             ))
             .unwrap();
         let resumed_effects = in_process(&copy, moves, check).await;

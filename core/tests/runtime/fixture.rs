@@ -1,8 +1,9 @@
-//! A database that format 1 wrote, which every later release must open and go on with.
+//! Databases that format 1 wrote, which every later release must open and go on with.
 //!
-//! `WRITE_FIXTURE=1 cargo test -p pothook fixture` writes it anew. That is only right while the
-//! format is unreleased.
+//! With `WRITE_FIXTURE=1`, these tests write them anew. That is only right for a format that is
+//! not released yet.
 
+use pothook::ConversationStatus::{AwaitingApproval, Idle};
 use pothook::prelude::*;
 use pothook::provider::{ModelInfo, ProviderError, Turn};
 use pothook::testing::Answer;
@@ -11,7 +12,8 @@ use serde_json::json;
 
 use crate::support::*;
 
-const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.db");
+const SQLITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.db");
+const POSTGRES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.sql");
 
 #[agent]
 fn archivist() -> String {
@@ -61,10 +63,9 @@ fn picture() -> Message {
         .traceparent("00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01")
 }
 
-async fn write() -> Outcome {
-    let bench = Bench::new();
+async fn write(bench: &Bench) -> Outcome {
     bench.model.model("model", ModelInfo::new().context_window(2000));
-    let runtime = start(&bench).await;
+    let runtime = start(bench).await;
     let chat = |id| runtime.conversation(archivist(), id).initial_data("지은");
 
     bench
@@ -102,19 +103,41 @@ async fn write() -> Outcome {
     stuck.reached().await;
     chat("unfinished").dispatch("queued").await?;
     drop(runtime);
-    std::fs::copy(bench.path(), FIXTURE)?;
+
     Ok(())
 }
 
 #[tokio::test]
 async fn format_1_opens_whole_and_its_conversations_go_on() -> Outcome {
     if std::env::var_os("WRITE_FIXTURE").is_some() {
-        write().await?;
+        let bench = Bench::new();
+        write(&bench).await?;
+        std::fs::copy(bench.path(), SQLITE)?;
     }
     let bench = Bench::new();
-    std::fs::copy(FIXTURE, bench.path())?;
+    std::fs::copy(SQLITE, bench.path())?;
+    go_on(&bench).await
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn format_1_on_postgres_opens_whole_and_its_conversations_go_on() -> Outcome {
+    if std::env::var_os("WRITE_FIXTURE").is_some() {
+        let bench = Bench::on_postgres().await;
+        write(&bench).await?;
+        std::fs::write(POSTGRES, bench.postgres.as_ref().unwrap().dump())?;
+    }
+    let bench = Bench::on_postgres().await;
+    let database = bench.postgres.as_ref().unwrap();
+    database.execute(&std::fs::read_to_string(POSTGRES)?).await;
+    // Its writer's lease is over, whatever this machine's clock says.
+    database.execute("UPDATE pothook.replicas SET renewed_at = 'epoch'").await;
+    go_on(&bench).await
+}
+
+async fn go_on(bench: &Bench) -> Outcome {
     bench.model.say("Resumed.");
-    let runtime = start(&bench).await;
+    let runtime = start(bench).await;
     let texts = async |id| {
         runtime
             .conversation(archivist(), id)
@@ -133,6 +156,13 @@ async fn format_1_opens_whole_and_its_conversations_go_on() -> Outcome {
         (Some("지은 has 1"), vec!["stuck".into()])
     );
     assert_has(&bench.last_request().transcript(), &["result: FIRSTSTUCK\nuser: queued"]);
+
+    let listed = runtime.conversations(archivist()).await?;
+    let older = listed.conversations()[1..].iter().map(|each| (each.id(), each.status()));
+    assert_eq!(
+        older.collect::<Vec<_>>(),
+        [("waiting", AwaitingApproval), ("compacted", Idle), ("settled", Idle)]
+    );
 
     let expected = [
         "look",

@@ -130,3 +130,14 @@ async fn a_computed_model_or_an_unknown_provider_says_what_to_do() {
     assert_eq!(unknown.kind(), ErrorKind::Config);
     assert_has(&unknown, &["\"nobody\"", ".provider(..)", "cloudflare", "ollama", "openai"]);
 }
+
+#[test]
+fn a_model_from_configuration_loses_no_fallback_in_silence() {
+    #[agent]
+    fn subject() {
+        use_model(use_persistent_state("model", Model::new("test/model")).0);
+    }
+    let nested = json!({ "spec": "test/a", "fallbacks": [{ "spec": "test/b", "fallbacks": [{ "spec": "test/c" }] }] });
+    let error = pothook::testing::render(subject()).state("model", nested).run().unwrap_err();
+    assert_has(&error, &["`use_model`", "put them all in one list"]);
+}

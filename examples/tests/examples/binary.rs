@@ -1,6 +1,7 @@
 //! An example's own binary, run in a folder of its own.
 
 use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 pub(crate) struct Binary {
@@ -16,14 +17,14 @@ pub(crate) struct Ran {
 }
 
 /// Killed when it is dropped.
-pub(crate) struct Running(Option<Child>);
+pub(crate) struct Running(pub(crate) Option<Child>);
 
 impl Binary {
     pub(crate) fn new(name: &'static str) -> Self {
         Self { name, dir: tempfile::tempdir().unwrap() }
     }
 
-    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
+    pub(crate) fn path(&self) -> PathBuf {
         let file = format!("{}{}", self.name, std::env::consts::EXE_SUFFIX);
         let path = std::env::current_exe()
             .unwrap()
@@ -32,7 +33,11 @@ impl Binary {
             .with_file_name("examples")
             .join(file);
         assert!(path.exists(), "build the examples first, as a plain `cargo test` does");
-        let mut command = Command::new(path);
+        path
+    }
+
+    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(self.path());
         command.args(arguments).current_dir(&self.dir).env_clear();
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -30,6 +30,8 @@ mod binary;
 mod cli;
 #[cfg(feature = "otlp")]
 mod otlp;
+#[cfg(target_os = "linux")]
+mod terminal;
 
 use modes::{FLASH, FULL};
 use pothook::prelude::*;
@@ -69,7 +71,7 @@ async fn the_prompt_and_tools_change_at_once_and_the_model_with_the_next_message
 
     let requests = model.requests();
     let seen: Vec<_> =
-        requests.iter().map(|call| (call.spec(), call.prompt(), call.tool_names())).collect();
+        requests.iter().map(|call| (call.model_spec(), call.prompt(), call.tool_names())).collect();
     assert_eq!(seen[0], (FULL, "You are in Slow mode.", vec!["set_mode", "add"]));
     assert_eq!(seen[1], (FULL, "You are in Fast mode.", vec!["set_mode"]));
     assert_eq!(seen[2], (FLASH, "You are in Fast mode.", vec!["set_mode"]));

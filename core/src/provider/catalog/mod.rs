@@ -15,7 +15,7 @@ fn rows() -> impl Iterator<Item = &'static str> {
 pub(super) fn look_up(vendor: &str, model: &str) -> Option<ModelInfo> {
     static CATALOG: LazyLock<HashMap<(&str, &str), ModelInfo>> =
         LazyLock::new(|| rows().filter_map(parse).collect());
-    CATALOG.get(&(vendor, model)).copied()
+    CATALOG.get(&(vendor, model)).cloned()
 }
 
 fn parse(row: &str) -> Option<((&str, &str), ModelInfo)> {

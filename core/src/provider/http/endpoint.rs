@@ -186,7 +186,7 @@ impl Provider for Endpoint {
 
     fn model_info(&self, model: &str) -> ModelInfo {
         let listed = self.vendor.and_then(|vendor| catalog::look_up(vendor.name, model));
-        self.models.get(model).copied().unwrap_or_default().or(listed.unwrap_or_default())
+        self.models.get(model).cloned().unwrap_or_default().or(listed.unwrap_or_default())
     }
 
     async fn respond(

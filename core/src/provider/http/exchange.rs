@@ -104,8 +104,14 @@ fn transport(error: reqwest::Error) -> ProviderError {
         .url()
         .map(|url| format!(" to {}", url.origin().ascii_serialization()))
         .unwrap_or_default();
+    let may_lack_tls = !cfg!(feature = "rustls") && error.is_connect() && host.contains("https:");
+    let hint = if may_lack_tls {
+        "; HTTPS needs pothook's feature `rustls`, or a TLS feature of reqwest"
+    } else {
+        ""
+    };
     ProviderError::transient(format!(
-        "the connection{host} failed: {}",
+        "the connection{host} failed: {}{hint}",
         with_causes(&error.without_url())
     ))
 }

@@ -92,7 +92,8 @@ impl Seal {
 
     /// Only the model that made a seal can check it.
     pub(super) fn of(block: &Block, made_by: &str, request: &Request) -> Option<Self> {
-        serde_json::from_str(block.seal.as_deref().filter(|_| made_by == request.spec())?).ok()
+        serde_json::from_str(block.seal.as_deref().filter(|_| made_by == request.model_spec())?)
+            .ok()
     }
 }
 

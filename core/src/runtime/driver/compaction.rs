@@ -101,6 +101,7 @@ impl Driver<'_> {
             text: format!("{excerpt}\nThe record ends here. Write its summary."),
             attachments: Vec::new(),
         };
+        let rates = info.rates.clone();
         let request = Request {
             model: model.clone(),
             info,
@@ -112,7 +113,7 @@ impl Driver<'_> {
         let call = self.start(span.clone(), provider.call(request, output.clone())).await?;
         let ended = self.supervise(call).await??;
 
-        let (fragments, usage) = output.finish(info.rates);
+        let (fragments, usage) = output.finish(rates.as_ref());
         telemetry::count(&span, usage);
         if let Err(error) = &ended {
             telemetry::model_failed(&span, error);

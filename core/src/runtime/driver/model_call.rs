@@ -56,13 +56,14 @@ impl Driver<'_> {
 
         self.stage_notices()?;
         self.stage_call(model.spec(), asked, &system, &tools, roster)?;
+        let rates = info.rates.clone();
         let request =
             Request { model, info, system, turns: self.journal.fold().transcript.turns(), tools };
         let (span, output) = (self.model_span(&request), Output::new());
         let call = self.start(span.clone(), provider.call(request, output.clone())).await?;
         let ended = self.relay(call, &output).await?;
 
-        let (rest, usage) = output.finish(info.rates);
+        let (rest, usage) = output.finish(rates.as_ref());
         telemetry::count(&span, usage);
         let response = self.response()?.id;
         match ended {

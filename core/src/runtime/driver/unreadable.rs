@@ -43,10 +43,10 @@ async fn answer_requests(shared: &Shared, address: &Address, cause: &Error) -> R
     };
     for (request, parcel) in peers.requests(address, Vec::new()).await? {
         if let Ok(Command::Delete(_)) = Command::unpack(request, &parcel) {
-            return delete(shared, address, Some(Answer::new(request, &Ok(true)))).await;
+            return delete(shared, address, Some(Answer::new(request, Ok(true)))).await;
         }
         peers
-            .answer(address, found.fence, vec![Answer::new::<()>(request, &Err(cause.clone()))])
+            .answer(address, found.fence, vec![Answer::new::<()>(request, Err(cause.clone()))])
             .await?;
     }
     Ok(false)

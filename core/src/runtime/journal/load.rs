@@ -27,7 +27,7 @@ impl Journal {
         let Some(found) = found else { return Ok(()) };
         let folded = self.fold_through(found).await;
         // Commits are missing from a log that has just been deleted, too.
-        if folded.is_err()
+        if folded.as_ref().is_err_and(|error| error.kind() == ErrorKind::DatabaseCorrupt)
             && self.store.find(&self.feed.address).await?.is_none_or(|now| now.log != found.log)
         {
             return Err(Error::fenced_off());

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::command::Reply;
 use super::feed::Feed;
-use crate::conversation::{Commit, Fold, Record, StoredMessage};
+use crate::conversation::{Commit, ConversationStatus, Fold, Record, StoredMessage};
 use crate::error::{Error, ErrorKind};
 use crate::ids::{Seq, Uid};
 use crate::json::Json;
@@ -157,7 +157,7 @@ impl Journal {
             Reply::Here(caller) => {
                 self.when_stored(move |stored| drop(caller.send(stored.and(answer))))
             }
-            Reply::Elsewhere(request) => self.answers.push(Answer::new(request, &answer)),
+            Reply::Elsewhere(request) => self.answers.push(Answer::new(request, answer)),
         }
     }
 
@@ -188,7 +188,8 @@ impl Journal {
         let commits: Vec<_> = self.unflushed.drain(..).map(Arc::new).collect();
         let (work, root) = match &self.role {
             Role::Child(root) => (Work::None, Some(root.clone())),
-            _ if !self.fold.has_work() => (Work::None, None),
+            _ if self.fold.awaits_approval() => (Work::AwaitsApproval, None),
+            _ if !self.fold.is_busy() => (Work::None, None),
             Role::Runs => (Work::Ours, None),
             Role::HandsOver => (Work::ForAnotherReplica, None),
         };
@@ -210,7 +211,8 @@ impl Journal {
             self.is_stored_as_busy |=
                 work == Work::Ours && error.kind() == ErrorKind::DatabaseUnavailable;
         })?;
-        (self.log, self.is_stored_as_busy) = (Some(log), work != Work::None);
+        (self.log, self.is_stored_as_busy) =
+            (Some(log), work.status() == ConversationStatus::Running);
         self.tenure =
             if work == Work::Ours { Tenure::Held(next_fence) } else { Tenure::Vacant(next_fence) };
         if self.audience.is_some() {
@@ -231,7 +233,7 @@ impl Journal {
     /// Leaves the journal as that of a conversation which never was.
     pub(super) async fn delete(&mut self, reply: Reply<bool>) -> Result<(), Error> {
         let answer = match reply {
-            Reply::Elsewhere(request) => Some(Answer::new(request, &Ok(true))),
+            Reply::Elsewhere(request) => Some(Answer::new(request, Ok(true))),
             Reply::Here(_) => None,
         };
         let deleted = async {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::Journal;
 use crate::conversation::{Commit, Outcome, Record};
 use crate::error::{ErrorKind, contain};
-use crate::ids::SubmissionId;
-use crate::view::{Narrator, RuntimeEvent, RuntimeEventKind};
+use crate::ids::{Seq, SubmissionId};
+use crate::view::{Narrator, Reply, RuntimeEvent, RuntimeEventKind};
 
 pub(in crate::runtime) type Subscriber = Box<dyn Fn(&RuntimeEvent) + Send + Sync>;
 
@@ -27,7 +27,7 @@ impl Journal {
 
     pub(super) async fn report(&mut self, commits: &[Arc<Commit>]) {
         let Some(mut audience) = self.audience.take() else { return };
-        let uid = self.uid;
+        let (uid, mut latest) = (self.uid, None);
         for commit in commits {
             for record in &commit.records {
                 let told = match *record {
@@ -36,11 +36,8 @@ impl Journal {
                         response: Some(response),
                         outcome: Outcome::Completed,
                     } => {
-                        let reply = self.reply(submission, response).await;
-                        let reply = reply.inspect_err(|error| tracing::error!(%error, "a reply cannot be read for subscribers"));
-                        reply
-                            .ok()
-                            .map(|(reply, _)| (submission, RuntimeEventKind::Settled(Ok(reply))))
+                        let reply = self.shared_reply(&mut latest, submission, response).await;
+                        reply.map(|reply| (submission, RuntimeEventKind::Settled(Ok(reply))))
                     }
                     _ => audience.narrator.tell(uid, commit.seq, record),
                 };
@@ -62,5 +59,24 @@ impl Journal {
             }
         }
         self.audience = Some(audience);
+    }
+
+    /// A response settles all its submissions in a row, and is read once for them all.
+    async fn shared_reply(
+        &mut self,
+        latest: &mut Option<(Seq, Reply)>,
+        submission: Seq,
+        response: Seq,
+    ) -> Option<Reply> {
+        if latest.as_ref().is_none_or(|(read, _)| *read != response) {
+            let read = self.reply(submission, response).await;
+            let read = read.inspect_err(
+                |error| tracing::error!(%error, "a reply cannot be read for subscribers"),
+            );
+            *latest = read.ok().map(|(reply, _)| (response, reply));
+        }
+        latest
+            .as_ref()
+            .map(|(_, reply)| reply.read_by(SubmissionId { uid: self.uid, seq: submission }))
     }
 }

@@ -7,11 +7,11 @@ WITH root AS (
 ), allowed AS (
     SELECT WHERE ($12 IS NULL OR EXISTS (SELECT FROM root)) AND (SELECT count(*) FROM open) = cardinality($25::uuid[])
 ), grown AS (
-    UPDATE pothook.conversations SET head = $5, busy = $6, owner = $7, fence = $9
+    UPDATE pothook.conversations SET head = $5, status = $6, owner = $7, fence = $9
     WHERE agent = $1 AND id = $2 AND uid = $3 AND head = $4 AND fence = $8 AND EXISTS (SELECT FROM allowed)
     RETURNING number
 ), created AS (
-    INSERT INTO pothook.conversations (agent, id, uid, root, head, busy, owner, fence)
+    INSERT INTO pothook.conversations (agent, id, uid, root, head, status, owner, fence)
     SELECT $1, $2, $3, (SELECT number FROM root), $5, $6, $7, $9
     WHERE $4 = 0 AND EXISTS (SELECT FROM allowed)
     ON CONFLICT DO NOTHING RETURNING number

@@ -8,8 +8,8 @@ use uuid::Uuid;
 use super::bulletin::Bulletin;
 use super::database::{Database, column, text};
 use super::requests::columns_of;
-use crate::conversation::Commit;
-use crate::error::Error;
+use crate::conversation::{Commit, ConversationStatus};
+use crate::error::{Error, ErrorKind};
 use crate::ids::{Address, Seq, Uid};
 use crate::store::codec::{self, FORMAT};
 use crate::store::{
@@ -68,7 +68,7 @@ impl Database {
         #[rustfmt::skip]
         let mut stored = self.persist(include_str!("append.sql"), &[
             /* 1 */ &agent, &id, &uid.0, &integer(first.previous().0), &integer(head.0),
-            /* 6 */ &(*work != Work::None), &(*work == Work::Ours).then_some(self.replica),
+            /* 6 */ &work.status().name(), &(*work == Work::Ours).then_some(self.replica),
             /* 8 */ &append.fence.0, &append.next_fence.0,
             /* 10 */ &root.as_ref().map(|root| root.address.agent.as_bytes()),
             /* 11 */ &root.as_ref().map(|root| root.address.id.as_bytes()),
@@ -147,7 +147,7 @@ impl Database {
         before: i64,
         limit: usize,
     ) -> Result<Vec<Listed>, Error> {
-        let query = "SELECT number, id, busy,
+        let query = "SELECT number, id, status,
                 coalesce((SELECT at FROM pothook.commits WHERE conversation = number AND seq = 1), 0),
                 coalesce((SELECT at FROM pothook.commits WHERE conversation = number AND seq = head), 0)
             FROM pothook.conversations WHERE agent = $1 AND number < $2 ORDER BY number DESC LIMIT $3";
@@ -156,7 +156,12 @@ impl Database {
             Ok(Listed {
                 row: column(row, 0)?,
                 id: text(row, 1)?,
-                is_busy: column(row, 2)?,
+                status: ConversationStatus::named(column(row, 2)?).ok_or_else(|| {
+                    Error::new(
+                        ErrorKind::DatabaseCorrupt,
+                        "the database is damaged: a conversation has an unknown status",
+                    )
+                })?,
                 created_at: Timestamp(unsigned(row, 3)?),
                 updated_at: Timestamp(unsigned(row, 4)?),
             })

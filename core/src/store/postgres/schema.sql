@@ -17,13 +17,13 @@ CREATE TABLE pothook.conversations (
     uid uuid NOT NULL,
     root bigint REFERENCES pothook.conversations ON DELETE CASCADE,
     head bigint NOT NULL,
-    busy boolean NOT NULL,
+    status text NOT NULL,
     owner uuid,
     fence bigint NOT NULL,
     UNIQUE (agent, id)
 ) WITH (fillfactor = 80);
 CREATE INDEX ON pothook.conversations (agent, number);
-CREATE INDEX ON pothook.conversations (owner) WHERE busy;
+CREATE INDEX ON pothook.conversations (owner) WHERE status = 'running';
 CREATE INDEX ON pothook.conversations (root) WHERE root IS NOT NULL;
 
 CREATE TABLE pothook.commits (

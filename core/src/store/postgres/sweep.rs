@@ -48,7 +48,7 @@ async fn claim(database: &Database, replica: &dyn Replica) -> Result<usize, Erro
         "WITH live AS (SELECT ARRAY(SELECT id FROM pothook.leases WHERE is_live OR $4) AS ids)
         UPDATE pothook.conversations SET owner = $1, fence = fence + 1 WHERE number = ANY (ARRAY(
             SELECT number FROM pothook.conversations
-            WHERE busy AND agent = ANY ($2) AND $1 = ANY ((SELECT ids FROM live)::uuid[])
+            WHERE status = 'running' AND agent = ANY ($2) AND $1 = ANY ((SELECT ids FROM live)::uuid[])
                 AND (owner IS NULL OR owner <> ALL ((SELECT ids FROM live)::uuid[]))
             LIMIT $3 FOR NO KEY UPDATE SKIP LOCKED
         )) RETURNING agent, id";
@@ -96,7 +96,8 @@ async fn find_heads(database: &Database, replica: &dyn Replica) -> Result<(), Er
 
 impl Database {
     pub(super) async fn owned(&self) -> Result<Vec<Address>, Error> {
-        let query = "SELECT agent, id FROM pothook.conversations WHERE busy AND owner = $1";
+        let query =
+            "SELECT agent, id FROM pothook.conversations WHERE status = 'running' AND owner = $1";
         addresses(&self.query(query, &[&self.replica]).await?)
     }
 }

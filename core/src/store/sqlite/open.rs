@@ -18,10 +18,10 @@ const TABLES: &str = "
         agent TEXT NOT NULL,
         id TEXT NOT NULL,
         uid BLOB NOT NULL,
-        busy INTEGER NOT NULL,
+        status TEXT NOT NULL,
         UNIQUE (agent, id)
     );
-    CREATE INDEX busy_conversations ON conversations (row) WHERE busy;
+    CREATE INDEX running_conversations ON conversations (row) WHERE status = 'running';
     CREATE INDEX conversations_in_order ON conversations (agent);
     CREATE TABLE commits (
         conversation INTEGER NOT NULL,

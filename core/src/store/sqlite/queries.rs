@@ -1,15 +1,14 @@
 //! The SQL.
 
 use bytes::Bytes;
-use rusqlite::types::{FromSql, FromSqlResult, ValueRef};
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Result};
 use uuid::Uuid;
 
+use crate::conversation::ConversationStatus;
 use crate::ids::{Address, Seq, Uid};
 use crate::store::codec::Row;
-use crate::store::{
-    Append, Checkpoint, Fence, Found, Listed, LogId, Owner, PAGE_BYTES, Work, integer,
-};
+use crate::store::{Append, Checkpoint, Fence, Found, Listed, LogId, Owner, PAGE_BYTES, integer};
 use crate::time::Timestamp;
 
 pub(super) fn find(db: &Connection, address: &Address) -> Result<Option<Found>> {
@@ -29,14 +28,14 @@ pub(super) fn append(db: &Connection, append: &Append, rows: &[Row]) -> Result<O
     {
         return Ok(None);
     }
-    let (Append { address, uid, .. }, is_busy) = (append, append.work != Work::None);
+    let (Append { address, uid, .. }, status) = (append, append.work.status().name());
     let log = if let Some(log) = append.log {
-        db.prepare_cached("UPDATE conversations SET busy = ?1 WHERE row = ?2 AND busy != ?1")?
-            .execute((is_busy, log.row))?;
+        db.prepare_cached("UPDATE conversations SET status = ?1 WHERE row = ?2 AND status != ?1")?
+            .execute((status, log.row))?;
         log.row
     } else {
-        db.prepare_cached("INSERT INTO conversations (agent, id, uid, busy) VALUES (?, ?, ?, ?)")?
-            .insert((&*address.agent, &*address.id, uid.0.as_bytes(), is_busy))?
+        db.prepare_cached("INSERT INTO conversations (agent, id, uid, status) VALUES (?, ?, ?, ?)")?
+            .insert((&*address.agent, &*address.id, uid.0.as_bytes(), status))?
     };
     for row in rows {
         db.prepare_cached("INSERT INTO commits VALUES (?, ?, ?, ?, ?)")?.execute((
@@ -110,13 +109,13 @@ pub(super) fn admitted_with_key(db: &Connection, log: LogId, key: &str) -> Resul
 }
 
 pub(super) fn list(db: &Connection, agent: &str, before: i64, limit: usize) -> Result<Vec<Listed>> {
-    let query = "SELECT row, id, busy,
+    let query = "SELECT row, id, status,
                      coalesce((SELECT at FROM commits WHERE conversation = row ORDER BY seq LIMIT 1), 0),
                      coalesce((SELECT at FROM commits WHERE conversation = row ORDER BY seq DESC LIMIT 1), 0)
                  FROM conversations WHERE agent = ? AND row < ? ORDER BY row DESC LIMIT ?";
     let read = |row: &rusqlite::Row<'_>| {
-        let (row, id, is_busy, created_at, updated_at) = row.try_into()?;
-        Ok(Listed { row, id, is_busy, created_at, updated_at })
+        let (row, id, status, created_at, updated_at) = row.try_into()?;
+        Ok(Listed { row, id, status, created_at, updated_at })
     };
     db.prepare_cached(query)?.query_map((agent, before, integer(limit)), read)?.collect()
 }
@@ -136,12 +135,20 @@ pub(super) fn delete(db: &Connection, log: LogId) -> Result<()> {
 
 pub(super) fn busy(db: &Connection) -> Result<Vec<Address>> {
     let read = |row: &rusqlite::Row<'_>| Ok(Address { agent: row.get(0)?, id: row.get(1)? });
-    db.prepare("SELECT agent, id FROM conversations WHERE busy")?.query_map([], read)?.collect()
+    db.prepare("SELECT agent, id FROM conversations WHERE status = 'running'")?
+        .query_map([], read)?
+        .collect()
 }
 
 impl FromSql for Seq {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         i64::column_result(value).map(|seq| Self(seq.cast_unsigned()))
+    }
+}
+
+impl FromSql for ConversationStatus {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        Self::named(value.as_str()?).ok_or(FromSqlError::InvalidType)
     }
 }
 

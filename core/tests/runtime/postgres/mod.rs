@@ -41,6 +41,17 @@ impl Scratch {
         connect(&self.name).await.batch_execute(sql).await.unwrap();
     }
 
+    /// As plain SQL, without the lines that only `psql` reads.
+    pub fn dump(&self) -> String {
+        let arguments =
+            ["--inserts", "--no-owner", "--no-privileges", "--schema=pothook", &self.url()];
+        let dumped = std::process::Command::new("pg_dump").args(arguments).output().unwrap();
+        assert!(dumped.status.success(), "{dumped:?}");
+        let is_sql =
+            |line: &&str| !["\n", "--", "\\", "SET "].iter().any(|start| line.starts_with(start));
+        String::from_utf8(dumped.stdout).unwrap().split_inclusive('\n').filter(is_sql).collect()
+    }
+
     pub async fn number(&self, query: &str) -> i64 {
         connect(&self.name).await.query_one(query, &[]).await.unwrap().get(0)
     }

@@ -148,7 +148,7 @@ fn assistant<'a>(
         match (&block.content, Seal::of(block, model, request)) {
             (Content::Text(more), _) => text += more.as_str(),
             (Content::Reasoning(more), seal) => {
-                reasoning += if model == request.spec() { more } else { "" };
+                reasoning += if model == request.model_spec() { more } else { "" };
                 if let Some(Seal::ReasoningDetails(details)) = seal {
                     message.reasoning_details = details;
                 }

@@ -41,7 +41,7 @@ fn request(model: impl Into<Model>, turns: Vec<Turn>) -> Request {
 }
 
 fn bytes_of(request: &Request) -> Vec<u8> {
-    endpoint(request.spec().split_once('/').unwrap().0).prepare(request).body
+    endpoint(request.model_spec().split_once('/').unwrap().0).prepare(request).body
 }
 
 fn body_of(request: &Request) -> Value {
