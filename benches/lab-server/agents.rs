@@ -115,9 +115,9 @@ fn quiet() {}
 
 /// End the response.
 #[tool]
-async fn stop_here(cx: ToolContext) -> &'static str {
-    cx.end_response();
-    "stopped"
+async fn stop_here(cx: ToolContext) -> Result<&'static str, Failure> {
+    cx.end_response()?;
+    Ok("stopped")
 }
 
 /// Wait too long.
@@ -129,8 +129,8 @@ async fn stall(cx: ToolContext) -> Result<String, Failure> {
 /// Run two durable steps.
 #[tool]
 async fn provision(cx: ToolContext) -> Result<String, Failure> {
-    let first = cx.step("first", probe(&cx, "first")).await?;
-    let second = cx.step("second", probe(&cx, "second")).await?;
+    let first = cx.step("first", |_| probe(&cx, "first")).await?;
+    let second = cx.step("second", |_| probe(&cx, "second")).await?;
     Ok(format!("{first}+{second}"))
 }
 

@@ -56,7 +56,7 @@ pub enum ErrorKind {
     Conflict,
     /// A send that may only create a conversation found it there.
     AlreadyExists,
-    /// No such conversation or submission.
+    /// No such conversation, submission or approval.
     NotFound,
     /// The conversation has as many waiting messages as it may.
     QueueFull,
@@ -74,7 +74,7 @@ pub enum ErrorKind {
     ContextOverflow,
     /// The model declined to answer.
     Refusal,
-    /// The model ended the response without any text.
+    /// The model ended the response without any text, or without the value that was asked for.
     EmptyAnswer,
     /// `use_agent_finish` sent the model back to work too often.
     TooManyContinuations,

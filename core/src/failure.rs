@@ -11,6 +11,9 @@ use crate::error::{Audience, panic_text, with_causes};
 ///
 /// Any error converts with `?`. The model reads its text and causes, while clients read only
 /// "the tool failed". For a text that clients may read too, use [`Failure::message`].
+///
+/// That conversion is why `Failure` cannot itself be a [`std::error::Error`]. It converts into a
+/// `Box<dyn Error>`, and `.map_err(anyhow::Error::msg)` takes it into anyhow.
 pub struct Failure {
     pub(crate) text: String,
     pub(crate) audience: Audience,
@@ -46,6 +49,12 @@ pub(crate) async fn contain<T>(
 impl<E: Into<Box<dyn std::error::Error + Send + Sync>>> From<E> for Failure {
     fn from(error: E) -> Self {
         Self { text: with_causes(&*error.into()), audience: Audience::Author }
+    }
+}
+
+impl From<Failure> for Box<dyn std::error::Error> {
+    fn from(failure: Failure) -> Self {
+        failure.text.into()
     }
 }
 

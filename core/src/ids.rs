@@ -1,6 +1,7 @@
 //! Names for conversations, commits and submissions.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -94,6 +95,13 @@ impl fmt::Display for SubmissionId {
     }
 }
 
+impl SubmissionId {
+    /// The submission that an idempotency key or an approval's id starts with.
+    pub(crate) fn of_key(key: &str) -> Option<Self> {
+        key.rsplit_once('_')?.0.parse().ok()
+    }
+}
+
 impl FromStr for SubmissionId {
     type Err = Error;
 
@@ -142,10 +150,25 @@ impl fmt::Display for FileId {
 }
 
 /// Proof that a message is stored, and will be settled. Serialise it to read the reply elsewhere.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Two receipts for one submission are equal.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
     pub(crate) submission_id: SubmissionId,
     pub(crate) deduplicated: bool,
+}
+
+impl PartialEq for Receipt {
+    fn eq(&self, other: &Self) -> bool {
+        self.submission_id == other.submission_id
+    }
+}
+
+impl Eq for Receipt {}
+
+impl Hash for Receipt {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.submission_id.hash(state);
+    }
 }
 
 /// To [read](crate::Conversation::read) a submission whose id came from an event, the history or HTTP.

@@ -35,9 +35,12 @@ impl Json {
         value: &T,
     ) -> Result<Self, String> {
         let json = Self::encode(value)?;
-        json.decode::<T>()
-            .map_err(|problem| format!("it does not read back from JSON: {problem}"))?;
+        json.read_back::<T>()?;
         Ok(json)
+    }
+
+    pub(crate) fn read_back<T: DeserializeOwned>(&self) -> Result<T, String> {
+        self.decode().map_err(|problem| format!("it does not read back from JSON: {problem}"))
     }
 
     /// The error names the path of the field that does not fit.

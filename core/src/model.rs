@@ -4,43 +4,19 @@ use serde::{Deserialize, Serialize};
 
 /// What [`use_model`](crate::use_model()) declares. Text such as `"openai/gpt-5-mini"` converts
 /// into one with default settings.
-///
-/// It can be read from a configuration file, or kept in state. Only `spec` is required:
-///
-/// ```
-/// use pothook::{Compaction, Model, Thinking};
-///
-/// let model: Model = serde_json::from_value(serde_json::json!({
-///     "spec": "openai/gpt-5",
-///     "thinking": "low",
-///     "temperature": 0.5,
-///     "max_output_tokens": 800,
-///     "compaction": { "model": "openai/gpt-5-mini", "reserve_tokens": 9000, "keep_recent_tokens": 4000, "trigger": "overflow_only" },
-///     "fallbacks": [{ "spec": "groq/openai/gpt-oss-120b" }],
-/// }))?;
-/// let compaction = Compaction::new().model("openai/gpt-5-mini").reserve_tokens(9000).keep_recent_tokens(4000).only_on_overflow();
-/// let built = Model::new("openai/gpt-5").thinking(Thinking::Low).temperature(0.5).max_output_tokens(800);
-/// assert_eq!(model, built.compaction(compaction).fallback("groq/openai/gpt-oss-120b"));
-/// # Ok::<(), serde_json::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Model {
     pub(crate) spec: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) thinking: Option<Thinking>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) temperature: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) max_output_tokens: Option<u64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) compaction: Option<Compaction>,
     /// In order, and none has fallbacks of its own.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) fallbacks: Vec<Model>,
 }
 
-/// How hard a model thinks before it answers.
+/// How hard a model thinks before it answers. Each level serialises as its name in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -59,16 +35,12 @@ pub enum Thinking {
     XHigh,
 }
 
-/// When and how older history is summarised to fit the context window. [`Model`] shows how it serialises.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+/// When and how older history is summarised to fit the context window.
+#[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Compaction {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) model: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) reserve_tokens: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) keep_recent_tokens: Option<u64>,
     pub(crate) trigger: Trigger,
 }
@@ -144,11 +116,17 @@ impl Model {
         &self.spec
     }
 
+    /// Every model that a submission on this one may come to call.
+    pub(crate) fn specs(&self) -> impl Iterator<Item = &str> {
+        [self].into_iter().chain(&self.fallbacks).flat_map(|model| {
+            let summariser =
+                model.compaction.as_ref().and_then(|compaction| compaction.model.as_deref());
+            [model.spec()].into_iter().chain(summariser)
+        })
+    }
+
     pub(crate) fn check(&self) -> Result<(), String> {
-        let summariser = self.compaction.as_ref().and_then(|compaction| compaction.model.as_ref());
-        if let Some(spec) =
-            [&self.spec].into_iter().chain(summariser).find(|spec| split_spec(spec).is_none())
-        {
+        if let Some(spec) = self.specs().find(|spec| split_spec(spec).is_none()) {
             return Err(format!("{spec:?} is not of the form \"provider/model\""));
         }
         if self.temperature.is_some_and(|temperature| !temperature.is_finite() || temperature < 0.0)
@@ -157,11 +135,6 @@ impl Model {
         }
         if self.max_output_tokens == Some(0) {
             return Err("the output limit must be above zero".into());
-        }
-        if self.fallbacks.iter().any(|fallback| !fallback.fallbacks.is_empty()) {
-            return Err(
-                "a fallback cannot have `fallbacks` of its own; put them all in one list".into()
-            );
         }
         self.fallbacks.iter().try_for_each(Self::check)
     }

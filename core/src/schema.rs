@@ -74,7 +74,7 @@ impl Purpose {
 }
 
 /// Enough to fix a call by, without filling the model's context.
-const MAX_PROBLEMS: usize = 50;
+pub(crate) const MAX_PROBLEMS: usize = 50;
 
 impl Schema {
     /// Always an object, because providers take nothing else.

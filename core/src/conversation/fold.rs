@@ -72,7 +72,7 @@ impl Fold {
             Record::Opened { response, model, connections } => {
                 self.response = self
                     .dequeue(*response)
-                    .map(|message| Response::new(*response, at, model.clone(), message));
+                    .map(|message| Response::new(*response, at, model.clone().into(), message));
                 if let Some(response) = &mut self.response {
                     response.connections.clone_from(connections);
                 }

@@ -10,6 +10,7 @@ mod response;
 mod size;
 mod status;
 mod step;
+mod stored_model;
 mod surface;
 mod transcript;
 
@@ -23,5 +24,6 @@ pub(crate) use response::{Batch, Clearance, Phase, Response};
 pub(crate) use size::{overhead_tokens, text_tokens};
 pub use status::ConversationStatus;
 pub(crate) use step::{Step, next_step};
+pub(crate) use stored_model::StoredModel;
 pub(crate) use surface::{Roster, Surface, ToolChanges, ToolStamp};
 pub(crate) use transcript::Position;

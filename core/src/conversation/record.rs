@@ -4,14 +4,14 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Position, Roster, ToolStamp};
+use super::{Position, Roster, StoredModel, ToolStamp};
 use crate::approval::Decision;
 use crate::error::{Audience, Error, ErrorKind, StoredError};
 use crate::failure::Failure;
 use crate::ids::Seq;
 use crate::json::Json;
 use crate::message::{Attachment, Content, Message, Signal};
-use crate::model::Model;
+
 use crate::time::Timestamp;
 use crate::usage::Usage;
 
@@ -52,7 +52,7 @@ pub(crate) enum Record {
     /// The submission that names the response leaves the queue and starts it.
     Opened {
         response: Seq,
-        model: Model,
+        model: StoredModel,
         /// The names of its MCP servers.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         connections: Vec<String>,

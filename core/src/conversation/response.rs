@@ -9,7 +9,7 @@ use crate::hooks::{ResponseContext, ToolCallInfo};
 use crate::ids::{Seq, SubmissionId};
 use crate::message::Message;
 use crate::model::Model;
-use crate::render::Steps;
+use crate::render::RecordedSteps;
 use crate::time::Timestamp;
 use crate::usage::{Tally, Usage};
 
@@ -29,7 +29,7 @@ pub(crate) struct Response {
     pub(crate) delivery: Arc<Message>,
     pub(crate) phase: Phase,
     pub(crate) so_far: ResponseContext,
-    pub(crate) steps: Arc<Steps>,
+    pub(crate) steps: Arc<RecordedSteps>,
     /// Model calls in a row that had to be repeated.
     pub(crate) repeats: u32,
     /// How many calls in a row were too long, and what the provider said of the last.

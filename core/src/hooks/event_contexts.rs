@@ -6,9 +6,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
-use crate::failure::Failure;
 use crate::message::Signal;
-use crate::render::CallContext;
+use crate::render::{CallContext, WriteError, refuse_inside_step};
 use crate::usage::Usage;
 
 /// The signals that one round of callbacks appended, or `None` once they have been taken.
@@ -24,9 +23,13 @@ impl Appended {
         self.0.lock().take().unwrap_or_default()
     }
 
-    fn push(&self, signal: Signal) -> Result<(), Failure> {
-        signal.check()?;
-        self.0.lock().as_mut().ok_or("`append` was called after its hook had ended")?.push(signal);
+    fn push(&self, signal: Signal) -> Result<(), WriteError> {
+        refuse_inside_step()?;
+        signal.check().map_err(|problem| WriteError::Invalid {
+            name: signal.kind().into(),
+            problem: problem.to_string(),
+        })?;
+        self.0.lock().as_mut().ok_or(WriteError::Expired)?.push(signal);
         Ok(())
     }
 }
@@ -41,7 +44,7 @@ pub struct AgentStartContext {
 
 impl AgentStartContext {
     /// Puts a signal in front of the model, after the delivered message.
-    pub fn append(&self, signal: Signal) -> Result<(), Failure> {
+    pub fn append(&self, signal: Signal) -> Result<(), WriteError> {
         self.appended.push(signal)
     }
 }
@@ -65,7 +68,7 @@ pub struct AgentFinishContext {
 
 impl AgentFinishContext {
     /// Sends the model back to work, with this signal to read.
-    pub fn append(&self, signal: Signal) -> Result<(), Failure> {
+    pub fn append(&self, signal: Signal) -> Result<(), WriteError> {
         self.appended.push(signal)
     }
 

@@ -11,7 +11,7 @@ use super::use_frame;
 use crate::bounds::Stored;
 
 use crate::json::Json;
-use crate::render::{CallContext, ScopeHandle, WriteError};
+use crate::render::{ScopeHandle, WriteError, refuse_inside_step};
 
 /// Reads the conversation's state under `key`, or `default` until the first write.
 ///
@@ -93,9 +93,7 @@ impl<T> Setter<T> {
     }
 
     fn write(self, update: impl FnOnce(&Json) -> Result<Json, String>) -> Result<(), WriteError> {
-        if CallContext::is_inside_step() {
-            return Err(WriteError::InsideStep);
-        }
+        refuse_inside_step()?;
         self.scope.get()?.update_state(self.slot, update)
     }
 }

@@ -11,7 +11,7 @@ use super::{CallContext, Declarations, Equipped, Frame, Scope};
 use crate::bounds::ToolInput;
 use crate::digest::Digest;
 use crate::error::{Error, ErrorKind};
-use crate::failure::Failure;
+
 use crate::json::Json;
 use crate::message::Signal;
 use crate::model::Model;
@@ -69,12 +69,13 @@ impl CallContext {
     ///
     /// Its usage counts towards the response. When a durable tool or a hook runs again after a
     /// crash, the same text gets the recorded answer.
-    pub async fn prompt(&self, text: impl Into<String>) -> Result<String, Failure> {
+    pub async fn prompt(&self, text: impl Into<String>) -> Result<String, Error> {
         Ok(self.delegate(&SCRATCH, None, text.into()).await?.text)
     }
 
     /// Like [`prompt`](Self::prompt), but the model must give a value that fits `T`'s schema. It
-    /// hears what is wrong with one that does not, and can try again.
+    /// hears what is wrong with one that does not, and can try again. If it gives none, the error is
+    /// [`EmptyAnswer`](ErrorKind::EmptyAnswer).
     ///
     /// ```
     /// # use pothook::prelude::*;
@@ -90,12 +91,18 @@ impl CallContext {
     ///     });
     /// }
     /// ```
-    pub async fn prompt_as<T: ToolInput>(&self, text: impl Into<String>) -> Result<T, Failure> {
+    pub async fn prompt_as<T: ToolInput>(&self, text: impl Into<String>) -> Result<T, Error> {
         let answer = self.delegate(&SCRATCH, Some(require_answer::<T>), text.into()).await?;
-        let accepted = answer
-            .accepted_input
-            .ok_or_else(|| format!("the model gave no `{}`", type_name::<T>()))?;
-        Ok(Json::new(accepted)?.decode::<Answer<T>>()?.value)
+        let accepted = answer.accepted_input.ok_or_else(|| {
+            Error::new(ErrorKind::EmptyAnswer, format!("the model gave no `{}`", type_name::<T>()))
+        })?;
+        let decoded = Json::new(accepted).and_then(|json| json.decode::<Answer<T>>());
+        decoded.map(|answer| answer.value).map_err(|problem| {
+            Error::new(
+                ErrorKind::Render,
+                format!("the recorded answer no longer fits `{}`: {problem}", type_name::<T>()),
+            )
+        })
     }
 
     pub(crate) async fn delegate(
@@ -138,7 +145,7 @@ impl CallContext {
 
 fn require_answer<T: ToolInput>(declared: &mut Declarations) {
     let answer = Tool::new("answer", "Give your answer.", async |_: Answer<T>, cx| {
-        cx.end_response();
+        cx.end_response()?;
         Ok(Value::Null)
     });
     declared.tools.push((answer.durable().definition, std::panic::Location::caller()));
@@ -153,10 +160,10 @@ fn require_answer<T: ToolInput>(declared: &mut Declarations) {
             if reminders == MAX_REMINDERS || cx.tool_calls().iter().any(|call| !call.is_error()) {
                 return Ok(());
             }
-            cx.append(
+            Ok(cx.append(
                 Signal::new("reminder", "Call the `answer` tool.")
                     .attribute("count", (reminders + 1).to_string()),
-            )
+            )?)
         })
     }));
 }

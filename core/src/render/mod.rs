@@ -8,13 +8,14 @@ mod environment;
 mod equipment;
 mod frame;
 mod scope;
+mod steps;
 
 use std::sync::Arc;
 
 use generational_box::{Owner, SyncStorage};
 
 pub use call_context::CallContext;
-pub(crate) use call_context::Steps;
+
 pub use contexts::Context;
 pub(crate) use contexts::Contexts;
 pub(crate) use delegation::{ChildAnswer, ChildKind, Delegation, Lineage};
@@ -24,6 +25,7 @@ pub use frame::Frame;
 pub(crate) use frame::{Declarations, Place};
 pub use scope::WriteError;
 pub(crate) use scope::{Effect, Scope, ScopeHandle};
+pub(crate) use steps::{RecordedSteps, Steps, refuse_inside_step};
 
 use crate::agent::Agent;
 use crate::error::{Error, ErrorKind, contain};

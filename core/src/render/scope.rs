@@ -11,7 +11,7 @@ use super::children::Children;
 use crate::json::Json;
 use crate::usage::Usage;
 
-/// Why a setter or a data writer did nothing.
+/// Why a write did nothing: a setter's, a data writer's, an `append` or an `end_response`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum WriteError {
@@ -19,20 +19,18 @@ pub enum WriteError {
     #[error("a setter or writer was called during a render; call it from a tool or an event hook")]
     DuringRender,
     /// The batch or hook that it was rendered for has committed, or was cancelled.
-    #[error(
-        "a setter or writer was called after the tool batch or hook that it was rendered for had ended"
-    )]
+    #[error("a setter, a writer or `append` was called after its tool batch or hook had ended")]
     Expired,
     /// A replayed step does not run, so its write would be lost after a crash.
     #[error(
-        "a setter was called inside a step; return the value from the step, and set it afterwards"
+        "a setter, `append` or `end_response` was called inside a step, which is skipped after a crash; call it after the step"
     )]
     InsideStep,
     /// The value cannot be stored, or breaks its schema.
     #[error("the value for {name:?} is not valid: {problem}")]
     #[non_exhaustive]
     Invalid {
-        /// The state's key, or the data part's name.
+        /// The state's key, the name of the data part or step, or the signal's type.
         name: String,
         /// What is wrong with the value.
         problem: String,

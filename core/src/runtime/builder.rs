@@ -151,29 +151,32 @@ impl RuntimeBuilder {
     /// Opens the database, and resumes all its unfinished work on the current Tokio runtime.
     pub async fn start(mut self) -> Result<Runtime, Error> {
         let database = self.database.take();
-        let store: Arc<dyn Store> =
-            match database.as_ref().map(|path| path.to_string_lossy()).as_deref() {
-                #[cfg(feature = "postgres")]
-                Some(url) if is_postgres(url) => {
-                    Arc::new(crate::store::Postgres::open(url, self.postgres).await?)
-                }
-                Some(url) if url.is_empty() || url.contains("://") => {
-                    let problem = if is_postgres(url) {
-                        "a PostgreSQL database needs pothook's feature `postgres`"
-                    } else {
-                        "the database must be the path of a SQLite file, or a postgres:// URL"
-                    };
-                    return Err(Error::new(ErrorKind::Config, problem));
-                }
-                _ => Arc::new(
-                    Sqlite::open(match database {
-                        None => Location::Memory,
-                        Some(path) if self.duty == Duty::Reading => Location::ReadOnlyFile(path),
-                        Some(path) => Location::File(path),
-                    })
-                    .await?,
-                ),
-            };
+        let store: Arc<dyn Store> = match database
+            .as_ref()
+            .map(|path| path.to_string_lossy())
+            .as_deref()
+        {
+            #[cfg(feature = "postgres")]
+            Some(url) if is_postgres(url) => {
+                Arc::new(crate::store::Postgres::open(url, self.postgres).await?)
+            }
+            Some(url) if is_no_path(url) => {
+                let problem = if is_postgres(url) {
+                    "a PostgreSQL database needs pothook's feature `postgres`"
+                } else {
+                    "the database must be the path of a SQLite file, or a postgres:// URL; name none to keep conversations in memory"
+                };
+                return Err(Error::new(ErrorKind::Config, problem));
+            }
+            _ => Arc::new(
+                Sqlite::open(match database {
+                    None => Location::Memory,
+                    Some(path) if self.duty == Duty::Reading => Location::ReadOnlyFile(path),
+                    Some(path) => Location::File(path),
+                })
+                .await?,
+            ),
+        };
         self.start_on(store).await
     }
 
@@ -221,6 +224,14 @@ impl RuntimeBuilder {
         }
         Ok(runtime)
     }
+}
+
+/// Other libraries take these, and here each would become a file with an odd name.
+fn is_no_path(text: &str) -> bool {
+    matches!(text, "" | ":memory:")
+        || text.contains("://")
+        || text.starts_with("sqlite:")
+        || text.starts_with("file:")
 }
 
 fn is_postgres(url: &str) -> bool {

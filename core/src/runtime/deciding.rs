@@ -9,7 +9,8 @@ use crate::error::Error;
 
 /// An approval or a denial. Await it to store it.
 ///
-/// The first decision about a call wins. A later one gets [`Conflict`](crate::ErrorKind::Conflict).
+/// The first decision about a call wins. A later one gets [`Conflict`](crate::ErrorKind::Conflict),
+/// and an id from elsewhere gets [`NotFound`](crate::ErrorKind::NotFound).
 #[derive(Debug)]
 #[must_use = "a decision is made only when it is awaited"]
 pub struct Deciding {

@@ -18,7 +18,7 @@ use crate::message::Message;
 use crate::model::Model;
 use crate::provider::ToolDefinition;
 use crate::render::{
-    CallContext, ChildAnswer, Contexts, Delegation, Effect, Environment, Host, Render, State,
+    CallContext, ChildAnswer, Contexts, Delegation, Effect, Environment, Host, Render, State, Steps,
 };
 use crate::tool::{AfterInterruption, Definition, Tool, ToolContext};
 use crate::{Agent, agent, use_model};
@@ -176,6 +176,8 @@ pub struct ToolRun {
     pub dispatched: Vec<Message>,
     /// Whether it asked to end the response.
     pub ends_response: bool,
+    /// Whether a runtime would have held it for [approval](Tool::needs_approval).
+    pub needs_approval: bool,
 }
 
 impl Rendered {
@@ -200,6 +202,7 @@ impl Rendered {
     }
 
     /// Calls one of the render's tools as the model would. Calls on one render form one batch.
+    /// One that needs approval runs as if it had it.
     pub async fn call(&self, name: &str, input: Value) -> Result<ToolRun, Failure> {
         self.run(self.render.tool(name)?.clone(), input).await
     }
@@ -210,13 +213,16 @@ impl Rendered {
     }
 
     async fn run(&self, tool: Definition, input: Value) -> Result<ToolRun, Failure> {
-        let steps = (tool.after_interruption == AfterInterruption::RunAgain).then(Arc::default);
+        let (input, key) = (Json::new(input)?, Uid::random().to_string());
+        let needs_approval = tool.needs_approval(&input)?;
+        let steps = (tool.after_interruption == AfterInterruption::RunAgain)
+            .then(|| Steps::new(&key, Arc::default()));
         let cx = ToolContext::new(
-            CallContext::new(&self.render, self.model().clone(), Uid::random().to_string(), steps),
+            CallContext::new(&self.render, self.model().clone(), key, steps),
             "call_test",
         );
         let (scope, mut data) = (&self.render.scope, Vec::new());
-        let mut running = pin!(tool.call(Json::new(input)?, cx.clone()));
+        let mut running = pin!(tool.call(input, cx.clone()));
         let output = loop {
             let ended = tokio::select! {
                 ended = &mut running => Some(ended),
@@ -241,6 +247,7 @@ impl Rendered {
             data,
             dispatched: std::mem::take(&mut self.host.0.lock()),
             ends_response: cx.ends_response(),
+            needs_approval,
         })
     }
 }

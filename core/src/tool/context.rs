@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::render::CallContext;
+use crate::render::{CallContext, WriteError, refuse_inside_step};
 
 /// A tool's view of its call. It dereferences to [`CallContext`], which has most of the methods.
 #[derive(Clone, Debug)]
@@ -27,9 +27,11 @@ impl ToolContext {
     /// Asks to end the response after this batch, without another model call.
     ///
     /// It ends when every call of the batch has asked and succeeded, so that the model never
-    /// misses a result that it wanted.
-    pub fn end_response(&self) {
+    /// misses a result that it wanted. Like a setter, it is refused inside a [step](CallContext::step).
+    pub fn end_response(&self) -> Result<(), WriteError> {
+        refuse_inside_step()?;
         self.ends_response.store(true, Ordering::Relaxed);
+        Ok(())
     }
 
     pub(crate) fn ends_response(&self) -> bool {

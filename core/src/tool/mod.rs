@@ -1,9 +1,9 @@
 //! Tools: their definition, and one validated call.
 
 mod context;
+mod input;
 mod name;
 
-use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -14,13 +14,14 @@ use serde_json::Value;
 use smol_str::SmolStr;
 
 pub use context::ToolContext;
+use input::{ignored_fields, read_input};
 pub(crate) use name::{check_name, replayable_name};
 
 use crate::bounds::{OutputSchema, ToolInput, ToolOutput};
 use crate::error::{self, ErrorKind};
 use crate::failure::{Failure, contain};
 use crate::json::Json;
-use crate::schema::{LazySchema, Schema};
+use crate::schema::{LazySchema, MAX_PROBLEMS, Schema};
 
 #[doc(hidden)]
 pub type ToolFuture = BoxFuture<'static, Result<Output, Failure>>;
@@ -60,6 +61,7 @@ pub(crate) struct Definition {
     pub(crate) after_interruption: AfterInterruption,
     timeout: Option<Duration>,
     approval: Option<Arc<ApprovalTest>>,
+    ignored_fields: fn(&Value) -> Vec<String>,
     handler: Arc<Handler>,
 }
 
@@ -103,7 +105,11 @@ impl<In: ToolInput> Tool<In> {
     }
 
     /// Holds back each call for which `test` is true, and its whole batch, until your code
-    /// [approves](crate::Conversation::approve) or [denies](crate::Conversation::deny) it.
+    /// [approves](crate::Conversation::approve) or [denies](crate::Conversation::deny) it. With several
+    /// tests, one that is true is enough.
+    ///
+    /// Such a call is refused if it has a field that the tool would ignore, since that could
+    /// mislead whoever decides.
     ///
     /// ```
     /// # use pothook::prelude::*;
@@ -114,7 +120,11 @@ impl<In: ToolInput> Tool<In> {
     /// let tool = refund().needs_approval(|input| input.cents > 5000);
     /// ```
     pub fn needs_approval(mut self, test: impl Fn(&In) -> bool + Send + Sync + 'static) -> Self {
-        self.definition.approval = Some(Arc::new(move |input| Ok(test(&read_input(input)?))));
+        let earlier = self.definition.approval.take();
+        self.definition.approval = Some(Arc::new(move |input| {
+            Ok(earlier.as_ref().map_or(Ok(false), |earlier| earlier(input))?
+                || test(&read_input(input)?))
+        }));
         self
     }
 
@@ -129,6 +139,7 @@ impl<In: ToolInput> Tool<In> {
             description,
             input: LazySchema::Of(Schema::of_tool_input::<In>),
             approval: None,
+            ignored_fields: ignored_fields::<In>,
             output: None,
             after_interruption: AfterInterruption::ReportUnknown,
             timeout: None,
@@ -170,11 +181,6 @@ impl<In> Tool<In> {
     }
 }
 
-fn read_input<In: ToolInput>(input: &Json) -> Result<In, String> {
-    // The model sends an object even to a tool that takes nothing.
-    if (&() as &dyn Any).is::<In>() { Json::default().decode() } else { input.decode() }
-}
-
 fn invalid_input(tool: &str, problems: &str) -> Failure {
     Failure::message(format!("invalid input for the tool {tool:?}: {problems}"))
 }
@@ -184,11 +190,18 @@ impl Definition {
     pub(crate) fn needs_approval(&self, input: &Json) -> Result<bool, Failure> {
         let Some(test) = &self.approval else { return Ok(false) };
         error::contain(ErrorKind::Render, "`needs_approval`", || {
-            self.input
-                .get()?
-                .check(input)
-                .and_then(|()| test(input))
-                .map_err(|problems| invalid_input(&self.name, &problems))
+            let invalid = |problems: String| invalid_input(&self.name, &problems);
+            self.input.get()?.check(input).map_err(invalid)?;
+            if !test(input).map_err(invalid)? {
+                return Ok(false);
+            }
+            match &(self.ignored_fields)(input)[..] {
+                [] => Ok(true),
+                fields => Err(invalid(format!(
+                    "it has no such fields as {:?}",
+                    &fields[..fields.len().min(MAX_PROBLEMS)]
+                ))),
+            }
         })?
     }
 

@@ -1,9 +1,10 @@
 //! Calls that wait for a person.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use pothook::prelude::*;
-use pothook::testing::Answer;
+use pothook::testing::{Answer, call_tool, render};
 use pothook::{Approval, Conversation, ErrorKind, Event};
 use serde_json::json;
 
@@ -163,5 +164,53 @@ async fn http_clients_see_the_pending_call_and_cannot_decide_it() -> Outcome {
     client.post(json!({ "kind": "signal", "type": "decided", "body": "approved", "attributes": { "id": approval.id() } })).await;
     assert_eq!(client.request("POST", "/approve", "application/json", "{}").await.status, 404);
     assert_eq!(chat.pending_approvals().await?, [approval]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn one_test_of_several_is_enough_to_hold_a_call() -> Outcome {
+    let tool = act()
+        .needs_approval(|input| input.label == "first")
+        .erase()
+        .needs_approval(|input| input["label"] == "second");
+    let rendered = render(plain()).context(World::default()).run()?;
+    for (label, is_held) in [("first", true), ("second", true), ("third", false)] {
+        let run = rendered.call_tool(tool.clone(), json!({ "label": label })).await?;
+        assert_eq!((run.needs_approval, run.output), (is_held, json!(label.to_uppercase())));
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn nobody_is_shown_a_field_that_the_tool_would_ignore() -> Outcome {
+    let bench = Bench::new();
+    let call =
+        |answer: Answer, label| answer.call("act", json!({ "label": label, "dry_run": true }));
+    bench.model.answer(["risky", "safe"].into_iter().fold(Answer::new(), call)).say("Sorry.");
+    bench.chat(guarded()).await.ask("Go.").await?;
+    assert_has(&bench.last_results()[0], &["invalid input", "\"dry_run\""]);
+    assert_eq!(bench.world.effects(), ["safe"]);
+
+    let nested = Tool::new("nested", "Act.", async |_: HashMap<String, Vec<Label>>, _| Ok(()));
+    let bare = Tool::new("bare", "Act.", async |(), _| Ok(()));
+    for (tool, field) in [(nested.erase(), "\"all.0.dry_run\""), (bare.erase(), "\"all\"")] {
+        let input = json!({ "all": [{ "label": "", "dry_run": true }] });
+        assert_has(&call_tool(tool.needs_approval(|_| true), input).await.unwrap_err(), &[field]);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_approval_of_another_conversation_is_not_found() -> Outcome {
+    let bench = Bench::new();
+    bench.batch(&[("act", "risky")]);
+    bench.batch(&[("act", "risky")]);
+    let runtime = bench.builder().agent(guarded()).start().await?;
+    let [ours, theirs, new] = ["a", "b", "c"].map(|id| runtime.conversation(guarded(), id));
+    let (own, foreign) = (waiting(&ours).await, waiting(&theirs).await.remove(0));
+    for (chat, id) in [(&ours, foreign.id()), (&ours, "nonsense"), (&new, foreign.id())] {
+        assert_eq!(chat.approve(id).await.unwrap_err().kind(), ErrorKind::NotFound);
+    }
+    assert_eq!(ours.pending_approvals().await?, own);
     Ok(())
 }

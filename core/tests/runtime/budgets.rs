@@ -78,7 +78,7 @@ async fn a_finish_hooks_prompt_does_not_take_back_the_answer() -> Outcome {
             for question in ["Title?", "Tags?"] {
                 let answer = cx.prompt(question).await.unwrap_or_else(|spent| spent.to_string());
                 effect(&cx, &answer).await?;
-                cx.step(question, async { Ok(()) }).await?;
+                cx.step(question, async |_| Ok(())).await?;
             }
             Ok(())
         });

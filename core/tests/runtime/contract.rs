@@ -129,7 +129,7 @@ async fn a_crash_repeats_no_tool_and_keeps_no_half_of_a_batch(bench: Bench) -> O
 #[agent]
 fn careful() {
     use_model("test/model");
-    let ponder = Tool::new("ponder", "Ask aside.", async |(), cx| cx.prompt("Aside.").await);
+    let ponder = Tool::new("ponder", "Ask aside.", async |(), cx| Ok(cx.prompt("Aside.").await?));
     use_tool(ponder.durable().needs_approval(|()| true));
 }
 

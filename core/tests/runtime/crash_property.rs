@@ -150,15 +150,15 @@ fn subject() -> String {
         }));
     }
     let durable = Tool::new("durable", "A tool.", async move |Label { label }, cx| {
-        cx.step("first", async { Ok(()) }).await?;
+        cx.step("first", async |_| Ok(())).await?;
         write(&label)?;
-        cx.step("second", async { Ok(label) }).await
+        cx.step("second", async |_| Ok(label)).await
     });
     use_tool(durable.durable());
 
     use_agent_start(async move |cx| {
         set_starts.update(|starts| starts + 1)?;
-        cx.step("welcome", async { Ok(()) }).await
+        cx.step("welcome", async |_| Ok(())).await
     });
     use_agent_finish(async move |cx| {
         if cx.delivery().body() == "nudge me" {

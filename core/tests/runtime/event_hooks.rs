@@ -32,11 +32,12 @@ pub fn lifecycle() -> String {
         )
         .await?;
         match cx.delivery().body() {
-            "again" => cx.append(Signal::new("nudge", "once more")),
-            "for ever" => cx.append(Signal::new("nudge", "for ever")),
-            "spoof" => cx.append(Signal::new("resources", "")),
-            _ => Ok(()),
+            "again" => cx.append(Signal::new("nudge", "once more"))?,
+            "for ever" => cx.append(Signal::new("nudge", "for ever"))?,
+            "spoof" => cx.append(Signal::new("resources", ""))?,
+            _ => {}
         }
+        Ok(())
     });
     use_agent_start(async move |cx| {
         set_starts.update(|starts| starts + 1)?;
@@ -45,7 +46,7 @@ pub fn lifecycle() -> String {
             "fail" => Err("the pool is down".into()),
             "refuse" => Err(Failure::message("Not today.")),
             "panic" => panic!("in the hook"),
-            "brief" => cx.append(Signal::new("briefing", "be kind")),
+            "brief" => Ok(cx.append(Signal::new("briefing", "be kind"))?),
             _ => Ok(()),
         }
     });

@@ -30,22 +30,20 @@ fn archivist() -> String {
     let bump = Tool::new("bump", "Add one.", async move |Label { label }, cx| {
         progress.write(50)?;
         set_count.update(|count| count + 1)?;
-        Ok(cx.step("first", effect(&cx, "first")).await? + &effect(&cx, &label).await?)
+        Ok(cx.step("first", |_| effect(&cx, "first")).await? + &effect(&cx, &label).await?)
     });
     use_tool(bump.durable());
     use_agent_finish(async |cx| {
         if cx.delivery().body() == "nudge me" {
-            cx.append(Signal::new("nudge", "more"))
-        } else {
-            Ok(())
+            cx.append(Signal::new("nudge", "more"))?;
         }
+        Ok(())
     });
     use_agent_start(async |cx| {
         if cx.delivery().body() == "approve me" {
-            cx.prompt("Aside.").await.map(drop)
-        } else {
-            Ok(())
+            cx.prompt("Aside.").await?;
         }
+        Ok(())
     });
     use_response_finish(|cx| json!({ "tokens": cx.usage().total_tokens }));
     format!("{} has {count}", use_initial_data::<String>())

@@ -27,10 +27,10 @@ async fn a_render_takes_every_input_and_a_call_reports_every_effect() -> Outcome
         let (count, set_count) = use_persistent_state("count", 0);
         let (progress, dispatcher) = (use_data_writer::<u8>("progress"), use_dispatch_message());
         let work = Tool::new("work", "Work.", async move |(), cx| {
-            progress.write(cx.step("measure", async { Ok(5) }).await?)?;
+            progress.write(cx.step("measure", async |_| Ok(5)).await?)?;
             set_count.set(count + 1)?;
             dispatcher.dispatch("Done.").await?;
-            cx.end_response();
+            cx.end_response()?;
             Ok(*cx.context::<char>()?)
         });
         use_tool(work.durable());
@@ -57,5 +57,15 @@ async fn a_render_takes_every_input_and_a_call_reports_every_effect() -> Outcome
         (vec![("progress".into(), json!(5))], vec![Message::user("Done.")])
     );
     assert_has(&render(subject()).run().unwrap_err(), &["needs initial data"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_context_reports_errors_that_other_error_types_can_hold()
+-> Result<(), Box<dyn std::error::Error>> {
+    let tool = Tool::new("look", "Look.", async |(), cx| {
+        Ok([cx.context::<char>().unwrap_err().kind(), cx.initial_data::<u8>().unwrap_err().kind()])
+    });
+    assert_eq!(pothook::testing::call_tool(tool, json!({})).await?, json!(["config", "render"]));
     Ok(())
 }

@@ -25,6 +25,7 @@ mod render_rules;
 mod sandbox;
 mod server_safety;
 mod skills;
+mod steps;
 mod storage;
 mod subagents;
 mod support;

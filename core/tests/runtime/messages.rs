@@ -122,10 +122,7 @@ async fn an_idempotency_key_admits_one_submission_even_at_once_or_after_a_restar
         || Message::user("one").attach(Attachment::new("image/png", [1, 2])).idempotency_key("k");
     let chat = bench.chat(plain()).await;
     let (first, second) = tokio::try_join!(chat.dispatch(message()), chat.dispatch(message()))?;
-    assert_eq!(
-        (first.is_deduplicated(), second.is_deduplicated(), first.submission_id()),
-        (false, true, second.submission_id())
-    );
+    assert_eq!((first.is_deduplicated(), second.is_deduplicated(), &first), (false, true, &second));
     chat.read(&first).await?;
     drop(chat);
 

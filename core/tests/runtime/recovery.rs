@@ -56,8 +56,8 @@ fn provisioning() -> String {
     let provision = Tool::new("provision", "Provision.", async move |(), cx| {
         cx.context::<World>()?.note(cx.idempotency_key());
         set_done.update(|done| done + 1)?;
-        let first = cx.step("first", effect(&cx, "first")).await?;
-        Ok(first + &cx.step("second", effect(&cx, "second")).await?)
+        let first = cx.step("first", |_| effect(&cx, "first")).await?;
+        Ok(first + &cx.step("second", |_| effect(&cx, "second")).await?)
     });
     use_tool(provision.durable());
     done.to_string()
@@ -89,34 +89,6 @@ async fn a_durable_tool_runs_again_with_its_steps_replayed_and_the_same_key() ->
 }
 
 #[tokio::test]
-async fn a_step_refuses_what_would_not_survive_a_crash() -> Outcome {
-    #[agent]
-    fn subject() {
-        use_model("test/model");
-        let (_, set_done) = use_persistent_state("done", false);
-        let run = async move |Label { label }, cx: ToolContext| {
-            cx.step("step", async { Err::<(), _>("flaky".into()) }).await.unwrap_err();
-            cx.step("step", async {
-                if label == "write" { Ok(set_done.set(true)?) } else { Ok(()) }
-            })
-            .await?;
-            cx.step("step", async { Ok(()) }).await
-        };
-        use_tool(Tool::new("ordinary", "Step.", run));
-        use_tool(Tool::new("durable", "Step.", run).durable());
-    }
-    let rendered = pothook::testing::render(subject()).run()?;
-    for (tool, label, cause) in [
-        ("ordinary", "", ".durable()"),
-        ("durable", "write", "inside a step"),
-        ("durable", "", "ran twice"),
-    ] {
-        assert_has(&rendered.call(tool, json!({ "label": label })).await.unwrap_err(), &[cause]);
-    }
-    Ok(())
-}
-
-#[tokio::test]
 async fn event_hooks_run_again_with_their_steps_replayed_and_commit_once() -> Outcome {
     #[agent]
     fn subject() -> String {
@@ -124,13 +96,16 @@ async fn event_hooks_run_again_with_their_steps_replayed_and_commit_once() -> Ou
         let (runs, set_runs) = use_persistent_state("runs", 0);
         use_agent_start(async move |cx| {
             set_runs.update(|runs| runs + 1)?;
-            cx.append(Signal::new("welcomed", cx.step("mail", effect(&cx, "mail")).await?))?;
+            cx.append(Signal::new("welcomed", cx.step("mail", |_| effect(&cx, "mail")).await?))?;
             effect(&cx, "start").await.map(drop)
         });
         use_agent_finish(async move |cx| {
             if runs == 1 {
                 set_runs.update(|runs| runs + 10)?;
-                cx.append(Signal::new("charged", cx.step("charge", effect(&cx, "charge")).await?))?;
+                cx.append(Signal::new(
+                    "charged",
+                    cx.step("charge", |_| effect(&cx, "charge")).await?,
+                ))?;
                 effect(&cx, "finish").await?;
             }
             Ok(())

@@ -131,13 +131,22 @@ async fn a_computed_model_or_an_unknown_provider_says_what_to_do() {
     assert_has(&unknown, &["\"nobody\"", ".provider(..)", "cloudflare", "ollama", "openai"]);
 }
 
-#[test]
-fn a_model_from_configuration_loses_no_fallback_in_silence() {
+#[tokio::test]
+async fn an_unknown_provider_of_a_fallback_or_summary_fails_before_it_is_needed() {
     #[agent]
     fn subject() {
-        use_model(use_persistent_state("model", Model::new("test/model")).0);
+        let (model, summary) = (Model::new("test/model"), Compaction::new().model("nobody/model"));
+        use_model(match use_delivery().body() {
+            "fallback" => model.fallback("nobody/model"),
+            "summary" => model.compaction(summary),
+            _ => model.fallback(Model::new("test/other").compaction(summary)),
+        });
     }
-    let nested = json!({ "spec": "test/a", "fallbacks": [{ "spec": "test/b", "fallbacks": [{ "spec": "test/c" }] }] });
-    let error = pothook::testing::render(subject()).state("model", nested).run().unwrap_err();
-    assert_has(&error, &["`use_model`", "put them all in one list"]);
+    let bench = Bench::new();
+    let chat = bench.chat(subject()).await;
+    for place in ["fallback", "summary", "a fallback's summary"] {
+        let unknown = chat.ask(place).await.unwrap_err();
+        assert_eq!(unknown.kind(), ErrorKind::Config);
+        assert_has(&unknown, &["\"nobody\""]);
+    }
 }

@@ -159,7 +159,7 @@ async fn prompts_state_initial_data_and_internal_errors_never_reach_a_client() -
         use_model("test/SECRET");
         let (_, set_note) = use_persistent_state("SECRET", String::new());
         let leak = Tool::new("leak", "SECRET", async move |(), cx| {
-            set_note.set(cx.step("SECRET", async { Ok("SECRET".to_owned()) }).await?)?;
+            set_note.set(cx.step("SECRET", async |_| Ok("SECRET".to_owned())).await?)?;
             Err::<(), _>("SECRET".into())
         });
         use_tool(leak.durable());

@@ -116,3 +116,12 @@ async fn a_reader_of_unsettled_work_hears_of_damage_before_it() -> Outcome {
     );
     Ok(())
 }
+
+#[tokio::test]
+async fn another_librarys_way_to_name_a_database_is_not_taken_for_a_file() {
+    for name in ["", ":memory:", "sqlite::memory:", "sqlite:agents.db", "file:agents.db?mode=ro"] {
+        let error = Runtime::builder().database(name).start().await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Config);
+        assert_has(&error, &["path of a SQLite file", "in memory"]);
+    }
+}

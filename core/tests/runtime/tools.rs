@@ -47,7 +47,7 @@ fn block(label: String) {
 /// End the response.
 #[tool]
 async fn finish(label: String, cx: ToolContext) -> Result<(), Failure> {
-    cx.end_response();
+    cx.end_response()?;
     if label == "fail" { Err("no".into()) } else { Ok(()) }
 }
 

@@ -5,6 +5,7 @@ use crate::approval::{Approval, Decision};
 use crate::conversation::{Clearance, Phase, Record, Response};
 use crate::error::{Error, ErrorKind};
 use crate::failure::Failure;
+use crate::ids::SubmissionId;
 
 impl Driver<'_> {
     /// Asks for the approvals that the batch lacks, and returns whether it may start.
@@ -46,6 +47,12 @@ impl Driver<'_> {
     }
 
     pub(super) fn decide(&mut self, id: String, decision: Decision) -> Result<(), Error> {
+        if SubmissionId::of_key(&id).is_none_or(|submission| submission.uid != self.journal.uid()) {
+            return Err(Error::public(
+                ErrorKind::NotFound,
+                format!("this conversation has no approval {id:?}"),
+            ));
+        }
         let find = |response: &Response| {
             response
                 .pending_approvals()
@@ -53,9 +60,8 @@ impl Driver<'_> {
                 .map(|(_, call)| (response.id, call.id.clone()))
         };
         let Some((response, call)) = self.journal.fold().response.as_ref().and_then(find) else {
-            let text = format!(
-                "{id:?} is not waiting for a decision: it has had one, was aborted, or is not of this conversation"
-            );
+            let text =
+                format!("{id:?} is not waiting for a decision: it has had one, or was aborted");
             return Err(Error::public(ErrorKind::Conflict, text));
         };
         let denial = decision.reason().map(|reason| {

@@ -14,7 +14,7 @@ use crate::hooks::{
 use crate::ids::Seq;
 use crate::json::Json;
 use crate::message::{Message, Signal};
-use crate::render::CallContext;
+use crate::render::{CallContext, Steps};
 
 const MAX_CONTINUATIONS: u32 = 32;
 
@@ -29,7 +29,7 @@ impl Driver<'_> {
         let declared = std::mem::take(&mut render.connections);
         let connections = declared.iter().map(|(name, _)| name.clone()).collect();
         self.outfit.declared_connections = Some(declared);
-        self.journal.stage(Record::Opened { response, model, connections });
+        self.journal.stage(Record::Opened { response, model: model.into(), connections });
         self.merge_metadata("use_response_start", callbacks)?;
         if scope.has_written_state() {
             self.commit_render();
@@ -93,10 +93,9 @@ impl Driver<'_> {
         callbacks: Vec<AsyncCallback<Cx>>,
         context: impl Fn(CallContext, Appended) -> Cx,
     ) -> Result<Vec<Signal>, Halt> {
-        let appended = Appended::new();
+        let (appended, steps) = (Appended::new(), Steps::new(key, self.response()?.steps.clone()));
         for (index, callback) in callbacks.into_iter().enumerate() {
-            let (model, steps) =
-                (self.response()?.model.clone(), Some(self.response()?.steps.clone()));
+            let (model, steps) = (self.response()?.model.clone(), Some(steps.clone()));
             let cx = context(
                 CallContext::new(self.current_render()?, model, format!("{key}_{index}"), steps),
                 appended.clone(),

@@ -27,6 +27,12 @@ impl Driver<'_> {
         self.may_begin()?;
         let model = self.response()?.model.clone();
         let (provider, info) = self.shared.providers.resolve(model.spec()).map_err(Halt::Fail)?;
+        if self.response()?.model_calls == 0 {
+            // A misspelt fallback would otherwise show only during an outage.
+            for spec in model.specs().skip(1) {
+                drop(self.shared.providers.resolve(spec).map_err(Halt::Fail)?);
+            }
+        }
         let roster = self.equipped_render().await?.into();
         let render = self.current_render()?;
         let tools = render.tool_definitions().map_err(Halt::Fail)?;

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::{Driver, Halt};
 use crate::conversation::{Batch, Call, Phase, Record, ToolOutcome};
 use crate::failure::Failure;
-use crate::render::{CallContext, Render};
+use crate::render::{CallContext, Render, Steps};
 use crate::runtime::telemetry::SpanContent;
 use crate::time::millis;
 use crate::tool::{AfterInterruption, Definition, ToolContext};
@@ -76,7 +76,7 @@ impl Driver<'_> {
                 Ok(tool) => {
                     let key = self.call_key(response, index);
                     let steps = (tool.after_interruption == AfterInterruption::RunAgain)
-                        .then(|| response.steps.clone());
+                        .then(|| Steps::new(&key, response.steps.clone()));
                     let cx = ToolContext::new(
                         CallContext::new(render, response.model.clone(), key, steps),
                         &call.id,

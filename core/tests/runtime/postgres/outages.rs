@@ -110,7 +110,7 @@ async fn linger(cx: ToolContext) -> Result<(), Failure> {
 /// Asks the model aside.
 #[tool]
 async fn ponder(cx: ToolContext) -> Result<String, Failure> {
-    cx.prompt("Aside.").await
+    Ok(cx.prompt("Aside.").await?)
 }
 
 #[agent]

@@ -1,0 +1,87 @@
+//! A model in a log. The public [`Model`] does not serialise, so that it can change apart from this.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Compaction, Model, Thinking, Trigger};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct StoredModel {
+    pub(crate) spec: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    thinking: Option<Thinking>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    temperature: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    max_output_tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    compaction: Option<StoredCompaction>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    fallbacks: Vec<StoredModel>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct StoredCompaction {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reserve_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    keep_recent_tokens: Option<u64>,
+    trigger: Trigger,
+}
+
+impl From<Model> for StoredModel {
+    fn from(model: Model) -> Self {
+        let Model { spec, thinking, temperature, max_output_tokens, compaction, fallbacks } = model;
+        let compaction =
+            compaction.map(|Compaction { model, reserve_tokens, keep_recent_tokens, trigger }| {
+                StoredCompaction { model, reserve_tokens, keep_recent_tokens, trigger }
+            });
+        let fallbacks = fallbacks.into_iter().map(Self::from).collect();
+        Self { spec, thinking, temperature, max_output_tokens, compaction, fallbacks }
+    }
+}
+
+impl From<StoredModel> for Model {
+    fn from(stored: StoredModel) -> Self {
+        let StoredModel { spec, thinking, temperature, max_output_tokens, compaction, fallbacks } =
+            stored;
+        let compaction =
+            compaction.map(
+                |StoredCompaction { model, reserve_tokens, keep_recent_tokens, trigger }| {
+                    Compaction { model, reserve_tokens, keep_recent_tokens, trigger }
+                },
+            );
+        let fallbacks = fallbacks.into_iter().map(Self::from).collect();
+        Self { spec, thinking, temperature, max_output_tokens, compaction, fallbacks }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_setting_has_its_place_in_format_1() {
+        let compaction = Compaction::new().model("a/small").reserve_tokens(9).keep_recent_tokens(4);
+        let model = Model::new("a/large")
+            .thinking(Thinking::XHigh)
+            .temperature(0.5)
+            .max_output_tokens(800)
+            .compaction(compaction.only_on_overflow())
+            .fallback("b/other");
+        let stored = json!({
+            "spec": "a/large",
+            "thinking": "xhigh",
+            "temperature": 0.5,
+            "max_output_tokens": 800,
+            "compaction": { "model": "a/small", "reserve_tokens": 9, "keep_recent_tokens": 4, "trigger": "overflow_only" },
+            "fallbacks": [{ "spec": "b/other" }],
+        });
+        assert_eq!(json!(StoredModel::from(model.clone())), stored);
+        assert_eq!(Model::from(StoredModel::deserialize(stored).unwrap()), model);
+    }
+}
