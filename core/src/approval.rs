@@ -1,5 +1,6 @@
 //! A tool call that waits for a person.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::ids::{Receipt, SubmissionId};
@@ -21,7 +22,7 @@ use crate::json::Json;
 /// assert_eq!((approval.tool(), decision.reason(), decision.by()), ("refund", Some("Too much."), Some("support lead")));
 /// # Ok::<(), serde_json::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
     pub(crate) id: String,
     pub(crate) submission: SubmissionId,
@@ -31,9 +32,10 @@ pub struct Approval {
 }
 
 /// What was decided about an [`Approval`].
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
-    /// `None` where the call was approved.
+    /// `None` where the call was approved. It is required, so that a misspelt field approves nothing.
+    #[serde(deserialize_with = "Option::deserialize")]
     pub(crate) denied_because: Option<String>,
     pub(crate) by: Option<String>,
 }

@@ -28,7 +28,10 @@ pub(super) struct Keyboard {
 #[cfg(unix)]
 impl Drop for Keyboard {
     fn drop(&mut self) {
-        if let Some(mode) = &self.usual_mode {
+        // Only then, because setting the mode stops a process that is in the background.
+        if let Some(mode) = self.usual_mode.as_ref().filter(|_| self.editor.is_locked()) {
+            const END_BRACKETED_PASTE: &[u8] = b"\x1b[?2004l";
+            let _ = rustix::io::write(stdin(), END_BRACKETED_PASTE);
             let _ =
                 rustix::termios::tcsetattr(stdin(), rustix::termios::OptionalActions::Now, mode);
         }

@@ -16,7 +16,8 @@ use crate::{Conversation, Error, ErrorKind, Failure, Part, Reply};
 pub(super) async fn run(app: App, arguments: Run) -> Result<Ending, Failure> {
     let agent = app.agent(&arguments.to.agent)?;
     let message = if arguments.message == "-" {
-        read_stdin(app.0.max_message_bytes())?
+        let max_bytes = app.0.max_message_bytes();
+        tokio::task::spawn_blocking(move || read_stdin(max_bytes)).await??
     } else {
         arguments.message.clone()
     };

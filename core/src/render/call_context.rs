@@ -23,8 +23,8 @@ pub(super) struct Call {
     /// The submission's, which may not be the one that the render asked for.
     pub(super) model: Model,
     pub(super) sandbox: Option<Arc<Equipped>>,
-    /// How often each piece of work, by its digest, has been handed down before.
-    pub(super) delegations: Mutex<BTreeMap<u64, u32>>,
+    /// How often each piece of work has been handed down before.
+    pub(super) delegations: Mutex<BTreeMap<String, u32>>,
     /// `None` for a tool that is never run again.
     pub(super) steps: Option<Arc<Steps>>,
 }

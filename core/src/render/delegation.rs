@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::steps::current_step;
 use super::{CallContext, Declarations, Equipped, Frame, Scope};
 use crate::bounds::ToolInput;
 use crate::digest::Digest;
@@ -121,19 +122,26 @@ impl CallContext {
         }
         let model = subagent.model.clone().unwrap_or_else(|| call.model.clone());
         model.check().map_err(|problem| Error::new(ErrorKind::Config, problem))?;
-        // By content, because a replayed step skips its prompts and would shift a plain count.
+        // By step and content, because a replayed step skips its prompts and would shift a plain count.
         let content =
             Digest::of(&[subagent.name.as_bytes(), &[preset.is_some().into()], prompt.as_bytes()])
                 .0;
-        let repeat =
-            *call.delegations.lock().entry(content).and_modify(|count| *count += 1).or_default();
+        let owner =
+            current_step().map_or_else(|| call.idempotency_key.clone(), |step| step.to_string());
+        let work = format!("{owner}_{content:x}");
+        let repeat = *call
+            .delegations
+            .lock()
+            .entry(work.clone())
+            .and_modify(|count| *count += 1)
+            .or_default();
         let (kind, sandbox) = if subagent.name == SCRATCH.name {
             (ChildKind::Prompt, None)
         } else {
             (ChildKind::Task, call.sandbox.clone())
         };
         let delegation = Delegation {
-            key: format!("{}_{content:x}_{repeat}", call.idempotency_key),
+            key: format!("{work}_{repeat}"),
             subagent: subagent.clone(),
             prompt,
             lineage: Lineage { kind, depth, model, sandbox, preset },

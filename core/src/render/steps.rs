@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use scopeguard::ScopeGuard;
 use tokio::sync::oneshot;
+use uuid::Uuid;
 
 use super::{CallContext, Effect, WriteError};
 use crate::bounds::Stored;
-use crate::digest::Digest;
 use crate::failure::Failure;
 use crate::json::Json;
 
@@ -16,7 +17,8 @@ use crate::json::Json;
 pub(crate) type RecordedSteps = BTreeMap<String, Json>;
 
 tokio::task_local! {
-    static INSIDE_STEP: ();
+    /// The idempotency key of the step whose work is being polled.
+    static CURRENT_STEP: Uuid;
 }
 
 /// The steps of one tool call, or of one round of event hooks. A round shares them, because a
@@ -31,16 +33,15 @@ impl Steps {
     pub(crate) fn new(owner: &str, recorded: Arc<RecordedSteps>) -> Arc<Self> {
         Arc::new(Self { owner: owner.into(), recorded, started: Mutex::default() })
     }
-
-    /// A digest stands for the name, which may be too long or too odd for a header.
-    fn idempotency_key(&self, name: &str) -> String {
-        format!("{}_{:016x}", self.owner, Digest::of(&[name.as_bytes()]).0)
-    }
 }
 
 /// For what takes effect only when its batch or round ends.
 pub(crate) fn refuse_inside_step() -> Result<(), WriteError> {
-    INSIDE_STEP.try_with(|()| Err(WriteError::InsideStep)).unwrap_or(Ok(()))
+    current_step().map_or(Ok(()), |_| Err(WriteError::InsideStep))
+}
+
+pub(super) fn current_step() -> Option<Uuid> {
+    CURRENT_STEP.try_get().ok()
 }
 
 impl CallContext {
@@ -48,11 +49,12 @@ impl CallContext {
     /// crash, it returns the recorded result without running `work`.
     ///
     /// A crash just before the record runs `work` again, so it is given an idempotency key to pass
-    /// on to whatever it calls. Each step has its own, which is the same in every attempt.
+    /// on to whatever it calls. It is a UUID, the step's own and the same in every attempt.
     ///
     /// Steps are for [durable](crate::Tool::durable) tools and event hooks. A name can be used once
-    /// in a tool call, or in a round of callbacks of one kind. A failed step is not recorded. The
-    /// result is read back from JSON the first time too, so every attempt goes on with the same value.
+    /// in a tool call, or in a round of callbacks of one kind. A step that fails or is dropped is not
+    /// recorded, and can be tried again. The result is read back from JSON the first time too, so
+    /// every attempt goes on with the same value.
     ///
     /// ```
     /// # use pothook::prelude::*;
@@ -79,22 +81,26 @@ impl CallContext {
             )
             .into());
         }
+        let unrecorded = scopeguard::guard((), |()| {
+            steps.started.lock().remove(name);
+        });
         let full_name = format!("{}/{name}", steps.owner);
         if let Some(value) = steps.recorded.get(&full_name) {
+            ScopeGuard::into_inner(unrecorded);
             return Ok(value.decode().map_err(|problem| {
                 format!("the recorded step {name:?} no longer fits its type: {problem}")
             })?);
         }
 
-        let running = INSIDE_STEP.scope((), async { work(steps.idempotency_key(name)).await });
-        let result = running.await.inspect_err(|_| {
-            steps.started.lock().remove(name);
-        })?;
+        // A UUID fits every API's rules for a key, whatever the name is.
+        let key = Uuid::new_v5(&Uuid::nil(), full_name.as_bytes());
+        let result = CURRENT_STEP.scope(key, async { work(key.to_string()).await }).await?;
         let invalid = |problem| WriteError::Invalid { name: name.into(), problem };
         let value = Json::encode(&result).map_err(invalid)?;
         let read_back = value.read_back().map_err(invalid)?;
         let (stored, is_stored) = oneshot::channel();
         self.0.scope.push(Effect::Step { name: full_name, value, stored })?;
+        ScopeGuard::into_inner(unrecorded);
         is_stored.await.map_err(|_| WriteError::Expired)?;
         Ok(read_back)
     }

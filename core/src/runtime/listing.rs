@@ -23,6 +23,7 @@ pub struct Listing {
     agent: Arc<str>,
     limit: usize,
     after: Option<PageToken>,
+    status: Option<ConversationStatus>,
 }
 
 /// Some of an agent's conversations, the most recently created first.
@@ -47,12 +48,17 @@ pub struct PageToken(i64);
 
 impl Listing {
     pub(super) fn new(runtime: Runtime, agent: Arc<str>) -> Self {
-        Self { runtime, agent, limit: DEFAULT_LIMIT, after: None }
+        Self { runtime, agent, limit: DEFAULT_LIMIT, after: None, status: None }
     }
 
     /// Sets the size of the page, by default 100 and at most 1,000.
     pub fn limit(self, conversations: usize) -> Self {
         Self { limit: conversations.clamp(1, MAX_LIMIT), ..self }
+    }
+
+    /// Leaves out the conversations with another status. Those that await approval have an index.
+    pub fn status(self, status: ConversationStatus) -> Self {
+        Self { status: Some(status), ..self }
     }
 
     /// Goes on from the [end of an earlier page](ConversationPage::next), or with `None` from the start.
@@ -68,8 +74,12 @@ impl IntoFuture for Listing {
     fn into_future(self) -> Self::IntoFuture {
         Box::pin(async move {
             let before = self.after.map_or(i64::MAX, |token| token.0);
-            let mut rows =
-                self.runtime.shared().store.list(&self.agent, before, self.limit + 1).await?;
+            let mut rows = self
+                .runtime
+                .shared()
+                .store
+                .list(&self.agent, self.status, before, self.limit + 1)
+                .await?;
             let has_more = rows.len() > self.limit;
             rows.truncate(self.limit);
             let next = rows.last().filter(|_| has_more).map(|last| PageToken(last.row));

@@ -83,7 +83,13 @@ pub(crate) trait Store: Send + Sync {
     fn admitted_with_key(&self, log: LogId, key: &str) -> Pending<Option<Seq>>;
 
     /// An agent's conversations with a row below `before`, newest first.
-    fn list(&self, agent: &str, before: i64, limit: usize) -> Pending<Vec<Listed>>;
+    fn list(
+        &self,
+        agent: &str,
+        status: Option<ConversationStatus>,
+        before: i64,
+        limit: usize,
+    ) -> Pending<Vec<Listed>>;
 
     /// Removes a conversation with all that belongs to it, its children too.
     fn delete(
@@ -104,6 +110,11 @@ pub(crate) trait Store: Send + Sync {
 
     /// Finishes the writes under way, and lets go of the database.
     fn close(&self);
+}
+
+/// In the query's text, because a partial index is not used for a parameter.
+fn status_condition(status: Option<ConversationStatus>) -> String {
+    status.map(|status| format!("AND status = '{}'", status.name())).unwrap_or_default()
 }
 
 fn integer(number: impl TryInto<i64>) -> i64 {

@@ -214,3 +214,12 @@ async fn an_approval_of_another_conversation_is_not_found() -> Outcome {
     assert_eq!(ours.pending_approvals().await?, own);
     Ok(())
 }
+
+#[test]
+fn json_that_does_not_spell_out_a_decision_approves_nothing() {
+    let read = serde_json::from_value::<pothook::Decision>;
+    for vague in [json!({}), json!({ "approved": false }), json!({ "deniedBecause": "No." })] {
+        assert_has(&read(vague).unwrap_err(), &["denied_because"]);
+    }
+    assert!(read(json!({ "denied_because": null })).unwrap().is_approved());
+}

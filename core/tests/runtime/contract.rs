@@ -140,10 +140,8 @@ async fn an_approval_and_a_child_outlive_the_process(bench: Bench) -> Outcome {
     let (runtime, child_call) =
         (bench.builder().agent(careful()).start().await?, bench.model.hold());
     let chat = runtime.conversation(careful(), "c");
-    assert_eq!(
-        runtime.conversations(careful()).await?.conversations()[0].status(),
-        AwaitingApproval
-    );
+    let inbox = runtime.conversations(careful()).status(AwaitingApproval).await?;
+    assert_eq!(inbox.conversations()[0].status(), AwaitingApproval);
     assert_eq!(chat.pending_approvals().await?, std::slice::from_ref(&approval));
     chat.approve(approval.id()).await?;
     child_call.reached().await;
@@ -191,6 +189,11 @@ async fn conversations_are_listed_in_pages(bench: Bench) -> Outcome {
     let shown: Vec<_> =
         first.conversations().iter().map(|each| (each.id(), each.status())).collect();
     assert_eq!(shown, [("e", Running), ("d", Idle), ("c", Idle)]);
+    for (status, ids) in [(Running, &["e"][..]), (Idle, &["d", "c", "b"]), (AwaitingApproval, &[])]
+    {
+        let page = runtime.conversations(plain()).status(status).limit(3).await?;
+        assert_eq!(page.conversations().iter().map(ConversationInfo::id).collect::<Vec<_>>(), ids);
+    }
     let history = runtime.conversation(plain(), "d").history().await?;
     assert_eq!(first.conversations()[1].created_at(), history.entries()[0].time());
     assert!(first.conversations()[1].updated_at() >= history.entries()[1].time());

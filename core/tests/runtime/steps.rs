@@ -1,9 +1,11 @@
 //! What a step is given, what it returns, and what it refuses.
 
+use futures_util::FutureExt;
 use pothook::prelude::*;
 use pothook::testing::render;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use uuid::Uuid;
 
 use crate::support::*;
 
@@ -15,6 +17,8 @@ async fn a_step_refuses_what_would_not_survive_a_crash() -> Outcome {
         let (_, set_done) = use_persistent_state("done", false);
         let run = async move |Label { label }, cx: ToolContext| {
             cx.step("step", async |_| Err::<(), _>("flaky".into())).await.unwrap_err();
+            // Neither a failed step nor a dropped one uses up its name.
+            drop(cx.step::<(), _, _>("step", |_| std::future::pending()).now_or_never());
             cx.step("step", |_| {
                 std::future::ready(match label.as_str() {
                     "write" => set_done.set(true).map_err(Failure::from),
@@ -70,8 +74,11 @@ async fn each_step_has_its_own_key_which_a_crash_does_not_change() -> Outcome {
     bench.chat(subject()).await.read(&receipt).await?;
 
     // Work that one release began, a later one must resume with the same keys.
-    let key = |digest| format!("{}_tool0_{digest}", receipt.submission_id());
-    let (charge, mail) = (key("ef8810783be6c68a"), key("7872f2f1fa383a79"));
+    let key = |name| {
+        let full_name = format!("{}_tool0/{name}", receipt.submission_id());
+        Uuid::new_v5(&Uuid::nil(), full_name.as_bytes()).to_string()
+    };
+    let (charge, mail) = (key("charge"), key("mail\n\u{e9}"));
     assert_eq!(bench.world.effects(), [&charge, &mail, "sent", &mail, "sent"]);
     Ok(())
 }
@@ -153,5 +160,28 @@ async fn a_prompt_can_end_its_own_response_inside_a_step() -> Outcome {
     bench.model.call("answer", json!({ "value": 3 })).say("Done.");
     assert_eq!(bench.chat(subject()).await.ask("Go.").await?.text(), "Done.");
     assert_eq!(bench.world.effects(), ["3"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn steps_with_the_same_prompt_keep_their_own_answers_after_a_crash() -> Outcome {
+    #[agent]
+    fn subject() {
+        use_model("test/model");
+        use_agent_start(async |cx| {
+            let vote = async || effect(&cx, &cx.prompt("Vote.").await?).await;
+            cx.step("first", |_| vote()).await?;
+            cx.step("second", |_| vote()).await.map(drop)
+        });
+    }
+    let bench = Bench::new();
+    let second = bench.world.hold("No.");
+    bench.model.say("Yes.").say("No.").say("Done.");
+    let chat = bench.chat(subject()).await;
+    let receipt = chat.dispatch("Go.").await?;
+    second.reached().await;
+    drop(chat);
+    bench.chat(subject()).await.read(&receipt).await?;
+    assert_eq!(bench.world.effects(), ["Yes.", "No.", "No."]);
     Ok(())
 }

@@ -282,3 +282,16 @@ async fn a_token_guards_all_but_the_empty_page() {
         );
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn sigterm_ends_a_run_that_is_still_reading_its_message() {
+    use std::io::Write;
+
+    let cli = Binary::new("cli");
+    let mut child = cli.command(&["run", "assistant", "-m", "-"]).spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    // More than a pipe holds, so the reading has begun when this returns.
+    input.write_all(&vec![b'a'; 2 << 20]).unwrap();
+    assert_eq!(Running(Some(child)).signal("TERM").code, Some(143));
+}

@@ -9,6 +9,7 @@ use crate::binary::{Binary, Running};
 
 const LEFT: &str = "\u{1b}[D";
 const UP: &str = "\u{1b}[A";
+const END_BRACKETED_PASTE: &str = "\u{1b}[?2004l";
 const CTRL_C: &str = "\u{3}";
 const CTRL_D: &str = "\u{4}";
 
@@ -19,9 +20,13 @@ struct Terminal {
 
 impl Terminal {
     fn start(cli: &Binary, arguments: &[&str]) -> Self {
+        Self::of(cli, Command::new(cli.path()).args(arguments))
+    }
+
+    fn of(cli: &Binary, command: Command) -> Self {
         let (pty, pts) = open().unwrap();
         pty.resize(pty_process::Size::new(24, 200)).unwrap();
-        let command = Command::new(cli.path()).args(arguments).current_dir(&cli.dir);
+        let command = command.current_dir(&cli.dir);
         let child = command.env_clear().env("TERM", "xterm").spawn(pts).unwrap();
         Self { pty, running: Running(Some(child)) }
     }
@@ -94,6 +99,17 @@ fn sigterm_at_the_prompt_puts_the_terminal_back() {
     let mut terminal = Terminal::start(&cli, &["chat", "assistant"]);
     terminal.await_text("> ");
     assert!(is_raw(&terminal.pty));
-    assert_eq!(terminal.running.signal("TERM").code, Some(143));
+    assert_eq!(Running(terminal.running.0.take()).signal("TERM").code, Some(143));
     assert!(!is_raw(&terminal.pty));
+    terminal.await_text(END_BRACKETED_PASTE);
+}
+
+#[test]
+fn run_in_the_background_leaves_the_terminal_alone() {
+    let cli = Binary::new("cli");
+    let script = r#"set -m; "$0" run assistant -m Hello. & wait $!; echo "status $?;""#;
+    let mut terminal =
+        Terminal::of(&cli, Command::new("/bin/sh").args(["-c", script]).arg(cli.path()));
+    terminal.await_text("status ");
+    assert_eq!(terminal.await_text(";"), "0;");
 }

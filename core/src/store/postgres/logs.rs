@@ -14,6 +14,7 @@ use crate::ids::{Address, Seq, Uid};
 use crate::store::codec::{self, FORMAT};
 use crate::store::{
     Answer, Append, Checkpoint, Fence, Found, Listed, LogId, Owner, PAGE_BYTES, Work, integer,
+    status_condition,
 };
 use crate::time::Timestamp;
 
@@ -144,14 +145,15 @@ impl Database {
     pub(super) async fn list(
         self: Arc<Self>,
         agent: String,
+        status: Option<ConversationStatus>,
         before: i64,
         limit: usize,
     ) -> Result<Vec<Listed>, Error> {
-        let query = "SELECT number, id, status,
+        let query = format!("SELECT number, id, status,
                 coalesce((SELECT at FROM pothook.commits WHERE conversation = number AND seq = 1), 0),
                 coalesce((SELECT at FROM pothook.commits WHERE conversation = number AND seq = head), 0)
-            FROM pothook.conversations WHERE agent = $1 AND number < $2 ORDER BY number DESC LIMIT $3";
-        let rows = self.query(query, &[&agent.as_bytes(), &before, &integer(limit)]).await?;
+            FROM pothook.conversations WHERE agent = $1 AND number < $2 {} ORDER BY number DESC LIMIT $3", status_condition(status));
+        let rows = self.query(&query, &[&agent.as_bytes(), &before, &integer(limit)]).await?;
         let read = |row| {
             Ok(Listed {
                 row: column(row, 0)?,

@@ -20,7 +20,7 @@ use super::{
     Answer, Append, Checkpoint, Fence, Found, Listed, LogId, Parcel, Peers, Pending, Replica,
     RequestId, Store,
 };
-use crate::conversation::Commit;
+use crate::conversation::{Commit, ConversationStatus};
 use crate::error::Error;
 use crate::ids::{Address, Seq};
 use database::Database;
@@ -78,8 +78,14 @@ impl Store for Postgres {
         Box::pin(self.0.clone().admitted_with_key(log, key.into()))
     }
 
-    fn list(&self, agent: &str, before: i64, limit: usize) -> Pending<Vec<Listed>> {
-        Box::pin(self.0.clone().list(agent.into(), before, limit))
+    fn list(
+        &self,
+        agent: &str,
+        status: Option<ConversationStatus>,
+        before: i64,
+        limit: usize,
+    ) -> Pending<Vec<Listed>> {
+        Box::pin(self.0.clone().list(agent.into(), status, before, limit))
     }
 
     fn delete(

@@ -23,6 +23,7 @@ CREATE TABLE pothook.conversations (
     UNIQUE (agent, id)
 ) WITH (fillfactor = 80);
 CREATE INDEX ON pothook.conversations (agent, number);
+CREATE INDEX awaiting_approval ON pothook.conversations (agent, number) WHERE status = 'awaiting_approval';
 CREATE INDEX ON pothook.conversations (owner) WHERE status = 'running';
 CREATE INDEX ON pothook.conversations (root) WHERE root IS NOT NULL;
 

@@ -9,7 +9,7 @@ mod worker;
 use bytes::Bytes;
 
 use super::{Answer, Append, Checkpoint, Fence, Found, Listed, LogId, Pending, Store, codec};
-use crate::conversation::Commit;
+use crate::conversation::{Commit, ConversationStatus};
 use crate::error::{Error, ErrorKind};
 use crate::ids::{Address, Seq};
 pub(crate) use open::Location;
@@ -54,9 +54,15 @@ impl Store for Sqlite {
         self.0.run(move |db| queries::checkpoint(db, log))
     }
 
-    fn list(&self, agent: &str, before: i64, limit: usize) -> Pending<Vec<Listed>> {
+    fn list(
+        &self,
+        agent: &str,
+        status: Option<ConversationStatus>,
+        before: i64,
+        limit: usize,
+    ) -> Pending<Vec<Listed>> {
         let agent = agent.to_owned();
-        self.0.run(move |db| queries::list(db, &agent, before, limit))
+        self.0.run(move |db| queries::list(db, &agent, status, before, limit))
     }
 
     fn delete(&self, _: &Address, log: LogId, _: Fence, _: Option<Answer>) -> Pending<()> {

@@ -22,6 +22,7 @@ const TABLES: &str = "
         UNIQUE (agent, id)
     );
     CREATE INDEX running_conversations ON conversations (row) WHERE status = 'running';
+    CREATE INDEX conversations_awaiting_approval ON conversations (agent) WHERE status = 'awaiting_approval';
     CREATE INDEX conversations_in_order ON conversations (agent);
     CREATE TABLE commits (
         conversation INTEGER NOT NULL,

@@ -8,7 +8,9 @@ use uuid::Uuid;
 use crate::conversation::ConversationStatus;
 use crate::ids::{Address, Seq, Uid};
 use crate::store::codec::Row;
-use crate::store::{Append, Checkpoint, Fence, Found, Listed, LogId, Owner, PAGE_BYTES, integer};
+use crate::store::{
+    Append, Checkpoint, Fence, Found, Listed, LogId, Owner, PAGE_BYTES, integer, status_condition,
+};
 use crate::time::Timestamp;
 
 pub(super) fn find(db: &Connection, address: &Address) -> Result<Option<Found>> {
@@ -108,16 +110,22 @@ pub(super) fn admitted_with_key(db: &Connection, log: LogId, key: &str) -> Resul
     db.prepare_cached(query)?.query_row((log.row, key), |row| row.get(0)).optional()
 }
 
-pub(super) fn list(db: &Connection, agent: &str, before: i64, limit: usize) -> Result<Vec<Listed>> {
-    let query = "SELECT row, id, status,
+pub(super) fn list(
+    db: &Connection,
+    agent: &str,
+    status: Option<ConversationStatus>,
+    before: i64,
+    limit: usize,
+) -> Result<Vec<Listed>> {
+    let query = format!("SELECT row, id, status,
                      coalesce((SELECT at FROM commits WHERE conversation = row ORDER BY seq LIMIT 1), 0),
                      coalesce((SELECT at FROM commits WHERE conversation = row ORDER BY seq DESC LIMIT 1), 0)
-                 FROM conversations WHERE agent = ? AND row < ? ORDER BY row DESC LIMIT ?";
+                 FROM conversations WHERE agent = ? AND row < ? {} ORDER BY row DESC LIMIT ?", status_condition(status));
     let read = |row: &rusqlite::Row<'_>| {
         let (row, id, status, created_at, updated_at) = row.try_into()?;
         Ok(Listed { row, id, status, created_at, updated_at })
     };
-    db.prepare_cached(query)?.query_map((agent, before, integer(limit)), read)?.collect()
+    db.prepare_cached(&query)?.query_map((agent, before, integer(limit)), read)?.collect()
 }
 
 pub(super) fn delete(db: &Connection, log: LogId) -> Result<()> {
