@@ -81,17 +81,16 @@ impl CallContext {
             )
             .into());
         }
-        let unrecorded = scopeguard::guard((), |()| {
-            steps.started.lock().remove(name);
-        });
         let full_name = format!("{}/{name}", steps.owner);
         if let Some(value) = steps.recorded.get(&full_name) {
-            ScopeGuard::into_inner(unrecorded);
             return Ok(value.decode().map_err(|problem| {
                 format!("the recorded step {name:?} no longer fits its type: {problem}")
             })?);
         }
 
+        let unrecorded = scopeguard::guard((), |()| {
+            steps.started.lock().remove(name);
+        });
         // A UUID fits every API's rules for a key, whatever the name is.
         let key = Uuid::new_v5(&Uuid::nil(), full_name.as_bytes());
         let result = CURRENT_STEP.scope(key, async { work(key.to_string()).await }).await?;

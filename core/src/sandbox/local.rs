@@ -126,7 +126,11 @@ impl Sandbox for LocalSandbox {
             .stderr(writer)
             .process_group(0)
             .spawn()?;
-        let group = KillOnDrop(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+        let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        let kill_on_drop = scopeguard::guard(group, |group| {
+            // It fails when the group is empty already.
+            let _ = group.map(|group| kill_process_group(group, Signal::KILL));
+        });
 
         let mut reader = pipe::Receiver::from_owned_fd(reader.into())?;
         let mut buffer = vec![0; 16 << 10];
@@ -143,19 +147,10 @@ impl Sandbox for LocalSandbox {
             status = tokio::time::timeout(timeout, child.wait()) => status.ok().transpose()?,
             () = read_for_ever => None,
         };
-        drop(group);
+        drop(kill_on_drop);
         let _ = tokio::time::timeout(LAST_READ, read_to_end()).await;
         Ok(status.map_or(Exit::TimedOut, |status| {
             Exit::Code(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
         }))
-    }
-}
-
-struct KillOnDrop(Option<Pid>);
-
-impl Drop for KillOnDrop {
-    fn drop(&mut self) {
-        // It fails when the group is empty already.
-        let _ = self.0.map(|group| kill_process_group(group, Signal::KILL));
     }
 }

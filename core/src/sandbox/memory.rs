@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -101,7 +101,9 @@ impl Sandbox for MemorySandbox {
             .cwd(WORKING_FOLDER)
             .limits(limits)
             .build();
-        let _cancel = CancelOnDrop(shell.cancellation_token());
+        let _cancel_on_drop = scopeguard::guard(shell.cancellation_token(), |is_cancelled| {
+            is_cancelled.store(true, Ordering::Relaxed);
+        });
         let (command, printed, (mut done, ended)) =
             (command.to_owned(), output.clone(), oneshot::channel());
         let executor = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
@@ -131,14 +133,6 @@ impl Sandbox for MemorySandbox {
                 Ok(Exit::Code(2))
             }
         }
-    }
-}
-
-struct CancelOnDrop(Arc<AtomicBool>);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
     }
 }
 
