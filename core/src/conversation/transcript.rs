@@ -13,7 +13,7 @@ use super::size::{clip, text_tokens, turn_tokens};
 use super::{Piece, ToolOutcome};
 use crate::agent::tool::replayable_name;
 use crate::base::message::{Attachment, Message, Signal};
-use crate::provider::{Content, ToolResult, Turn};
+use crate::provider::{Content, StemSlot, ToolResult, Turn};
 
 const MIN_CLIPPED_BYTES: usize = 200;
 
@@ -36,6 +36,12 @@ pub(crate) struct Transcript {
     accepted: usize,
     /// A number of turns, and what a provider counted for them with the prompt and tools.
     counted: Option<(usize, u64)>,
+    /// A cache, which no step depends on.
+    #[serde(skip)]
+    pub(crate) stem: StemSlot,
+    /// Another: a number of turns, and their bytes.
+    #[serde(skip)]
+    weighed: (usize, usize),
 }
 
 impl Transcript {
@@ -121,7 +127,7 @@ impl Transcript {
 
     /// A file that a provider may have choked on would otherwise fail every later request too.
     pub(super) fn withdraw_attachments(&mut self) {
-        for (_, turn) in self.turns.iter_mut().skip(self.accepted) {
+        for turn in self.edit(self.accepted) {
             leave_out_files(turn, "because the request with it was rejected");
         }
     }
@@ -129,7 +135,7 @@ impl Transcript {
     /// What made a filter refuse once would make it refuse every later request too. That can be any
     /// message or result that no provider has accepted yet.
     pub(super) fn withdraw_unaccepted(&mut self) {
-        for (_, turn) in self.turns.iter_mut().skip(self.accepted) {
+        for turn in self.edit(self.accepted) {
             match Arc::make_mut(turn) {
                 Turn::User { text, attachments } => {
                     *text = "[A message was left out, because it was refused.]".into();
@@ -151,6 +157,7 @@ impl Transcript {
         let end = self.turns.partition_point(|(position, _)| *position <= through);
         let summary =
             Signal::new("compaction", format!("A summary of the conversation so far:\n{summary}"));
+        self.drop_caches();
         self.turns.splice(..end, [(through, Arc::new(signal_turn(&summary)))]);
         [self.answered, self.accepted] =
             [self.answered, self.accepted].map(|index| index.saturating_sub(end) + 1);
@@ -159,10 +166,9 @@ impl Transcript {
     }
 
     pub(super) fn clip_results(&mut self, max_bytes: usize) {
-        for (_, turn) in self
-            .turns
-            .iter_mut()
-            .filter(|(_, turn)| results(turn).iter().any(|result| result.text.len() > max_bytes))
+        for turn in self
+            .edit(0)
+            .filter(|turn| results(turn).iter().any(|result| result.text.len() > max_bytes))
         {
             if let Turn::ToolResults { results } = Arc::make_mut(turn) {
                 for result in results {
@@ -175,6 +181,27 @@ impl Transcript {
 
     fn push(&mut self, turn: Turn) {
         self.turns.push((self.now, Arc::new(turn)));
+        self.weighed = (self.turns.len(), self.turn_bytes());
+    }
+
+    /// The turns from `start` on, to be changed.
+    fn edit(&mut self, start: usize) -> impl Iterator<Item = &mut Arc<Turn>> {
+        self.drop_caches();
+        self.turns.iter_mut().skip(start).map(|(_, turn)| turn)
+    }
+
+    fn drop_caches(&mut self) {
+        (self.stem, self.weighed) = Default::default();
+    }
+
+    fn turn_bytes(&self) -> usize {
+        let (turns, bytes) = self.weighed;
+        bytes + self.turns.iter().skip(turns).map(|(_, turn)| turn.bytes()).sum::<usize>()
+    }
+
+    /// Of its texts and files, and of what has been written of them.
+    pub(super) fn bytes(&self) -> usize {
+        self.turn_bytes() + self.stem.size().1
     }
 }
 

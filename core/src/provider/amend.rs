@@ -51,6 +51,8 @@ impl Request {
             let notes = reconciled.changes.iter().map(|(_, change)| &change.note);
             notes.chain([&reconciled.prompt]).any(|text| change(text) != **text)
         });
+        // No later request has these copies.
+        self.stem = None;
         for turn in &mut self.turns {
             map_turn(Arc::make_mut(turn), &mut change);
         }

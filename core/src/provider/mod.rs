@@ -28,10 +28,10 @@ pub(crate) use hosted::Hosting;
 pub use hosted::{HostedTool, Source};
 #[cfg(feature = "bedrock")]
 pub use http::BedrockConverse;
-pub(crate) use http::conventional_name;
 pub use http::{
     AnthropicMessages, Gemini, HttpProvider, OpenAiCompatible, OpenAiResponses, protocol,
 };
+pub(crate) use http::{StemSlot, conventional_name};
 pub use in_place::InPlace;
 pub(crate) use in_place::{Change, Channel, Reconciled};
 pub use info::{ModelInfo, ThinkingControl};

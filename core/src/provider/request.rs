@@ -7,7 +7,7 @@ use serde_json::Value;
 use smol_str::SmolStr;
 
 use super::dialect::{Beside, ToolLimit};
-use super::{HostedTool, ModelInfo, Reconciled, ThinkingControl, Turn};
+use super::{HostedTool, ModelInfo, Reconciled, StemSlot, ThinkingControl, Turn};
 use crate::base::model::{CacheLifetime, Model, Thinking, ToolChoice, split_spec};
 use crate::base::schema::SchemaDocument;
 use crate::base::usage::Rates;
@@ -28,6 +28,8 @@ pub struct Request {
     pub(crate) input_tokens: u64,
     /// Another way to write the same prompt, tools and turns.
     pub(crate) reconciled: Option<Reconciled>,
+    /// Its conversation's, if it goes on from that one's last request.
+    pub(crate) stem: Option<StemSlot>,
 }
 
 impl Request {
@@ -50,6 +52,7 @@ impl Request {
             is_summary: false,
             input_tokens: 0,
             reconciled: None,
+            stem: None,
         }
     }
 

@@ -22,7 +22,6 @@ pub(super) enum Caller<T> {
     Elsewhere(RequestId),
 }
 
-/// Small, because every running conversation has a mailbox with room for 32.
 pub(super) enum Command {
     Admit(Arc<Admission>, Caller<Receipt>),
     Abort(Caller<bool>),

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
+use futures_channel::mpsc;
 use hashlink::LruCache;
 use parking_lot::Mutex;
-use tokio::sync::mpsc;
 
 use super::command::Command;
 use super::writer::Writer;
@@ -24,10 +24,12 @@ struct Inner {
     idle_bytes: usize,
 }
 
+/// Bounded by the callers, each of whom awaits an answer. Unlike Tokio's, it takes little room while it is empty.
+pub(super) type Mailbox = mpsc::UnboundedReceiver<Command>;
+
 /// What a conversation's one task starts with, and gives back.
 pub(super) struct Handover {
-    /// Bounded by the callers, each of whom awaits an answer.
-    pub(super) mailbox: mpsc::UnboundedReceiver<Command>,
+    pub(super) mailbox: Mailbox,
     pub(super) writer: Option<Box<Writer>>,
 }
 
@@ -45,14 +47,14 @@ impl Registry {
         let Inner { active, idle, idle_bytes } = &mut *self.0.lock();
         let mut handover = None;
         let sender = active.entry(address.clone()).or_insert_with(|| {
-            let (sender, mailbox) = mpsc::unbounded_channel();
+            let (sender, mailbox) = mpsc::unbounded();
             let (writer, weight) = idle.remove(address).unzip();
             *idle_bytes -= weight.unwrap_or_default();
             handover = Some(Handover { mailbox, writer });
             sender
         });
         // A task that stopped for a shutdown has dropped its mailbox, and the caller with it.
-        let _ = sender.send(command);
+        let _ = sender.unbounded_send(command);
         handover
     }
 
@@ -62,7 +64,7 @@ impl Registry {
 
     pub(super) fn tell_all(&self, command: impl Fn() -> Command) {
         for mailbox in self.0.lock().active.values() {
-            let _ = mailbox.send(command());
+            let _ = mailbox.unbounded_send(command());
         }
     }
 
@@ -72,7 +74,7 @@ impl Registry {
         // Declared first, so that they are freed outside the lock.
         let mut evicted = Vec::new();
         let mut inner = self.0.lock();
-        if !handover.mailbox.is_empty() {
+        if inner.active.get(address).is_some_and(|mailbox| !mailbox.is_empty()) {
             return Err(handover);
         }
         inner.active.remove(address);

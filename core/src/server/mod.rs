@@ -25,6 +25,7 @@ mod access;
 pub(crate) mod attachment;
 mod body;
 mod body_size;
+mod chunks;
 mod guard;
 mod history;
 mod limits;

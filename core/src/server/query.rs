@@ -1,9 +1,9 @@
 //! The query of a read.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
-use axum::extract::Query;
 use axum::http::Uri;
 
 use super::history::Cursor;
@@ -39,11 +39,10 @@ pub(super) enum Live {
 const KNOWN: [&str; 8] = ["view", "offset", "live", "tail", "limit", "from", "before", "wait"];
 
 /// The protocol's own parameters. Others belong to the application, or to the SDK's transport.
-pub(super) fn parameters(uri: &Uri) -> Result<BTreeMap<String, String>, Problem> {
-    let Query(pairs) = Query::<Vec<(String, String)>>::try_from_uri(uri)
-        .map_err(|_| Problem::invalid("the query cannot be read"))?;
+pub(super) fn parameters(uri: &Uri) -> Result<BTreeMap<Cow<'_, str>, Cow<'_, str>>, Problem> {
+    let pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
     let mut known = BTreeMap::new();
-    for (name, value) in pairs.into_iter().filter(|(name, _)| KNOWN.contains(&name.as_str())) {
+    for (name, value) in pairs.filter(|(name, _)| KNOWN.contains(&&**name)) {
         if known.insert(name.clone(), value).is_some() {
             return Err(Problem::invalid(format!("`{name}` is given twice")));
         }
@@ -54,7 +53,7 @@ pub(super) fn parameters(uri: &Uri) -> Result<BTreeMap<String, String>, Problem>
 impl Read {
     pub(super) fn parse(uri: &Uri) -> Result<Self, Problem> {
         let parameters = parameters(uri)?;
-        let get = |name: &str| parameters.get(name).map(String::as_str);
+        let get = |name: &str| parameters.get(name).map(|value| &**value);
         let refuse = |names: &[&str], other: &str| match names
             .iter()
             .find(|name| get(name).is_some())

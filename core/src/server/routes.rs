@@ -6,11 +6,11 @@ use axum::extract::{Request, State};
 use axum::http::header::X_CONTENT_TYPE_OPTIONS;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode};
-use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::{Json, Router};
 use serde_json::json;
+use tower::util::MapResponseLayer;
 
 use super::guard::path_parameter;
 use super::problem::Problem;
@@ -38,7 +38,7 @@ pub(super) fn router<S: Clone + Send + Sync + 'static>(service: Arc<AgentRouter>
         .route("/{pothook_conversation}", any(conversation))
         .route("/{pothook_conversation}/abort", any(abort))
         .route("/{pothook_conversation}/attachments/{pothook_attachment}", any(attachment))
-        .route_layer(map_response(async |mut response: Response| {
+        .route_layer(MapResponseLayer::new(|mut response: Response| {
             response
                 .headers_mut()
                 .insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
@@ -69,7 +69,7 @@ async fn read(
         return Ok(wire::json_at(Vec::new(), opening.await?.head(), true));
     }
     match Read::parse(&parts.uri)? {
-        Read::History(window) => history::respond(&opening.await?, &window).await,
+        Read::History(window) => Box::pin(history::respond(&opening.await?, &window)).await,
         Read::Updates(query) => updates::respond(opening.await?, query).await,
     }
 }

@@ -27,6 +27,8 @@ use tokio_util::task::TaskTracker;
 use super::signals::{Interrupts, termination};
 use crate::Runtime;
 
+const HEALTH: &str = "/healthz";
+const READINESS: &str = "/readyz";
 /// For the last answers to go out, once the runtime has stopped.
 const DRAIN: Duration = Duration::from_secs(1);
 const READINESS_PATIENCE: Duration = Duration::from_secs(2);
@@ -79,7 +81,9 @@ impl Serve {
         let Self { mut listener, router, runtime, request_timeout, stop } = self;
         let stop = stop.map_or_else(signal, Ok)?;
         let server = Connections {
-            router: with_probes(router, runtime.clone()),
+            // `with_state` builds the routes once, and not for each request.
+            router: router.with_state(()),
+            probes: probes(runtime.clone()),
             request_timeout,
             tasks: TaskTracker::new(),
             draining: CancellationToken::new(),
@@ -117,21 +121,17 @@ fn signal() -> io::Result<BoxFuture<'static, ()>> {
     }))
 }
 
-fn with_probes(router: Router, runtime: Runtime) -> Router {
+fn probes(runtime: Runtime) -> Router {
     let ready = async move || match timeout(READINESS_PATIENCE, runtime.check_ready()).await {
         Ok(Ok(())) => (StatusCode::OK, "ready"),
         _ => (StatusCode::SERVICE_UNAVAILABLE, "not ready"),
     };
-    // `with_state` builds the routes once, and not for each request.
-    Router::new()
-        .route("/healthz", get("ok"))
-        .route("/readyz", get(ready))
-        .fallback_service(router.with_state(()))
-        .with_state(())
+    Router::new().route(HEALTH, get("ok")).route(READINESS, get(ready)).with_state(())
 }
 
 struct Connections {
     router: Router,
+    probes: Router,
     request_timeout: Duration,
     tasks: TaskTracker,
     /// Each ends after its current answer.
@@ -142,11 +142,14 @@ struct Connections {
 impl Connections {
     fn open(&self, stream: TcpStream, peer: SocketAddr) {
         let _ = stream.set_nodelay(true);
-        let (router, patience) =
-            (TowerToHyperService::new(self.router.clone()), self.request_timeout);
+        let [router, probes] =
+            [&self.router, &self.probes].map(Router::clone).map(TowerToHyperService::new);
+        let patience = self.request_timeout;
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(ConnectInfo(peer));
-            router.call(request.map(|body| in_time(Body::new(body), patience)))
+            let routes =
+                if [HEALTH, READINESS].contains(&request.uri().path()) { &probes } else { &router };
+            routes.call(request.map(|body| in_time(Body::new(body), patience)))
         });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())

@@ -8,9 +8,10 @@ use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::timeout;
 
+use super::chunks::{Chunk, Page};
 use super::history::snapshot_at;
 use super::problem::Problem;
 use super::query::{Live, UpdatesQuery, Window};
@@ -60,8 +61,8 @@ pub(super) async fn respond(
         Some(Live::LongPoll) => subscription.wait().await?,
         None => {}
     }
-    let chunks = Value::from(subscription.page().await?);
-    Ok(wire::json_at(chunks.to_string().into(), subscription.after, subscription.is_up_to_date()))
+    let page = subscription.page().await?;
+    Ok(wire::json_at(page.into_json(), subscription.after, subscription.is_up_to_date()))
 }
 
 impl Subscription {
@@ -73,40 +74,31 @@ impl Subscription {
         self.after >= self.reader.head()
     }
 
-    async fn page(&mut self) -> Result<Vec<Value>, Error> {
+    async fn page(&mut self) -> Result<Page, Error> {
         let uid = self.reader.uid();
-        let mut chunks = Vec::new();
-        if std::mem::take(&mut self.is_new) {
-            // Tells a client whose offset is from a database that has since been replaced.
-            chunks.push(json!({ "type": "stream-checkpoint", "incarnation": uid.to_string() }));
-        }
         // A reset holds all that came before it, so a page needs only its last.
-        let (page, mut newest_first) =
+        let (commits, mut newest_first) =
             (self.reader.page(self.after, PAGE_COMMITS).await?, Vec::new());
-        for commit in page.iter().rev() {
-            let bodies: Option<Vec<_>> = updates(uid, commit)
-                .into_iter()
-                .map(|update| wire::chunk(uid, update, commit.at))
-                .collect();
-            let Some(bodies) = bodies else {
-                newest_first.push((
-                    commit.seq,
-                    vec![wire::reset(snapshot_at(&self.reader, commit.seq, &self.window).await?)],
-                ));
+        for commit in commits.iter().rev() {
+            let updates = updates(uid, commit).into_iter();
+            let Some(chunks) = updates.map(|update| Chunk::of(uid, update, commit.at)).collect()
+            else {
+                let snapshot =
+                    Box::pin(snapshot_at(&self.reader, commit.seq, &self.window)).await?;
+                newest_first.push((commit.seq, vec![Chunk::ConversationReset { snapshot }]));
                 break;
             };
-            newest_first.push((commit.seq, bodies));
+            newest_first.push((commit.seq, chunks));
         }
-        for (seq, bodies) in newest_first.into_iter().rev() {
+        let mut page = Page::new(uid);
+        if std::mem::take(&mut self.is_new) {
+            page.add(&Chunk::StreamCheckpoint { incarnation: uid.to_string() });
+        }
+        for (seq, chunks) in newest_first.into_iter().rev() {
             self.after = seq;
-            chunks.extend(
-                bodies
-                    .into_iter()
-                    .enumerate()
-                    .map(|(index, body)| wire::positioned(body, uid, seq, index)),
-            );
+            page.add_commit(seq, chunks);
         }
-        Ok(chunks)
+        Ok(page)
     }
 
     /// One read as events. An error ends the stream, and the client comes back with its offset.
@@ -117,8 +109,8 @@ impl Subscription {
             }
             self.page().await
         };
-        let chunks = match read.await {
-            Ok(chunks) => chunks,
+        let page = match read.await {
+            Ok(page) => page,
             Err(error) => {
                 if error.kind() != ErrorKind::ShuttingDown {
                     tracing::error!(%error, "a live stream failed");
@@ -130,8 +122,9 @@ impl Subscription {
         if self.is_up_to_date() {
             control["upToDate"] = true.into();
         }
-        let data = (!chunks.is_empty())
-            .then(|| Event::default().event("data").data(Value::from(chunks).to_string()));
+        let data = (!page.is_empty()).then(|| {
+            Event::default().event("data").data(String::from_utf8_lossy(&page.into_json()))
+        });
         Some((
             data.into_iter()
                 .chain([Event::default().event("control").data(control.to_string())])

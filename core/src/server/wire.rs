@@ -1,4 +1,4 @@
-//! Flue's JSON for messages, updates and offsets.
+//! Flue's JSON for messages, settlements and offsets.
 
 use std::time::SystemTime;
 
@@ -12,11 +12,11 @@ use crate::base::error::{Error, ErrorKind};
 use crate::base::ids::{Seq, SubmissionId, Uid};
 use crate::base::time::{Timestamp, millis};
 use crate::provider::Source;
-use crate::view::{Entry, EntryId, Part, Purpose, Settlement, TextKind, ToolState, Update};
+use crate::view::{Entry, EntryId, Part, Purpose, Settlement, ToolState};
 
 pub(super) const NEXT_OFFSET: &str = "stream-next-offset";
 /// Flue's clients refuse an update of a new type, so a typed answer goes as this data part.
-const VALUE_PART: &str = "typed-answer";
+pub(super) const VALUE_PART: &str = "typed-answer";
 const OFFSET_PREFIX: &str = "0000000000000000_";
 
 pub(super) fn offset(seq: Seq) -> String {
@@ -51,14 +51,14 @@ pub(super) fn conversation_id(uid: Uid) -> String {
     format!("conv_{uid}")
 }
 
-fn message_id(uid: Uid, id: EntryId) -> String {
+pub(super) fn message_id(uid: Uid, id: EntryId) -> String {
     match id {
         EntryId::Record(seq, index) => format!("msg_{uid}_{}_{index}", seq.0),
         EntryId::Response(seq) => format!("msg_{uid}_{}", seq.0),
     }
 }
 
-fn timestamp(at: Timestamp) -> String {
+pub(super) fn timestamp(at: Timestamp) -> String {
     time(at.to_system_time())
 }
 
@@ -145,7 +145,7 @@ fn part(part: &Part) -> Value {
 }
 
 /// Flue's clients refuse an update of a new type, so a source goes as a data part.
-fn part_name(source: &Source) -> String {
+pub(super) fn part_name(source: &Source) -> String {
     format!("source-{:016x}", Digest::of(&[source.url.as_bytes()]).0)
 }
 
@@ -170,62 +170,4 @@ pub(super) fn settlement(uid: Uid, settlement: &Settlement) -> Value {
         value["error"] = json!({ "name": "FlueError", "type": kind, "message": error.client_message(), "details": "", "meta": { "kind": error.kind() } });
     }
     value
-}
-
-/// `None` for an update that the protocol can only express as a reset of the whole conversation.
-pub(super) fn chunk(uid: Uid, update: Update<'_>, at: Timestamp) -> Option<Value> {
-    let id = |response| message_id(uid, EntryId::Response(response));
-    Some(match update {
-        Update::Created | Update::Rewound | Update::Superseded => return None,
-        Update::Appended(entry) => {
-            Value::from_iter([("type", "message-appended".into()), ("message", message(&entry))])
-        }
-        Update::Opened { response } | Update::Called { response, .. } => json!({
-            "type": "message-started", "messageId": id(response), "submissionId": SubmissionId { uid, seq: response }, "timestamp": timestamp(at),
-        }),
-        Update::Metadata { response, value } => {
-            json!({ "type": "message-metadata", "messageId": id(response), "metadata": value })
-        }
-        Update::Data { response, name, value } => {
-            json!({ "type": "data-part", "messageId": id(response), "name": name, "data": value })
-        }
-        Update::Value { response, value } => {
-            json!({ "type": "data-part", "messageId": id(response), "name": VALUE_PART, "data": value })
-        }
-        Update::Source { response, source } => {
-            json!({ "type": "data-part", "messageId": id(response), "name": part_name(source), "data": source })
-        }
-        Update::Delta { response, kind, text } => {
-            json!({ "type": "message-delta", "messageId": id(response), "kind": if kind == TextKind::Text { "text" } else { "reasoning" }, "delta": text })
-        }
-        Update::ToolCalled { response, id: call, name, input } => json!({
-            "type": "tool-input", "messageId": id(response), "toolCallId": call, "toolName": name, "input": input, "timestamp": timestamp(at),
-        }),
-        Update::ToolEnded { id: call, state, millis } => {
-            let (kind, key, value) = match state {
-                ToolState::Output(output) => ("tool-output", "output", output),
-                ToolState::Error(text) => ("tool-output-error", "errorText", text.into()),
-                ToolState::Running => return None,
-            };
-            json!({ "type": kind, "toolCallId": call, key: value, "durationMs": millis, "timestamp": timestamp(at) })
-        }
-        Update::Completed { response, .. } => {
-            json!({ "type": "message-completed", "messageId": id(response), "timestamp": timestamp(at) })
-        }
-        Update::Settled(settled) => {
-            let mut chunk = settlement(uid, &settled);
-            chunk["type"] = "submission-settled".into();
-            chunk
-        }
-    })
-}
-
-pub(super) fn reset(snapshot: Value) -> Value {
-    Value::from_iter([("type", "conversation-reset".into()), ("snapshot", snapshot)])
-}
-
-pub(super) fn positioned(mut chunk: Value, uid: Uid, commit: Seq, index: usize) -> Value {
-    chunk["conversationId"] = conversation_id(uid).into();
-    chunk["position"] = json!({ "batch": commit, "index": index });
-    chunk
 }

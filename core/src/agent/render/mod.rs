@@ -106,12 +106,15 @@ impl Render {
             [returned].into_iter().chain(instructions).filter(|text| !text.trim().is_empty());
         let prompt =
             sections.reduce(|prompt, section| prompt + "\n\n" + &section).unwrap_or_default();
+        let mut tools: Vec<_> = tools.into_iter().map(|(tool, _)| tool).collect();
+        // They stay for as long as the model takes.
+        tools.shrink_to_fit();
         scope.open();
         Ok(Self {
             authors_bytes: prompt.len(),
             prompt,
             model,
-            tools: tools.into_iter().map(|(tool, _)| tool).collect(),
+            tools,
             skills: declared.skills.into_iter().map(|(skill, _)| skill).collect(),
             subagents: declared.subagents.into_iter().map(|(subagent, _)| subagent).collect(),
             connections: declared

@@ -4,13 +4,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::classify;
+use super::draft::Body;
 use crate::provider::{Output, ProviderError, StopReason};
 
 /// A request that is ready to send, and the decoder of its answer.
 pub(super) struct Prepared {
     pub(super) path: Vec<String>,
     pub(super) query: Option<(&'static str, &'static str)>,
-    pub(super) body: Vec<u8>,
+    pub(super) body: Body,
     pub(super) decoder: Box<dyn Decoder>,
 }
 

@@ -135,7 +135,7 @@ impl Endpoint {
             let mut post = client
                 .post(route.url(&prepared))
                 .headers(headers)
-                .body(prepared.body)
+                .body(prepared.body.bytes)
                 .build()
                 .map_err(exchange::transport)?;
             route.proof.add_to(&mut post)?;

@@ -8,7 +8,7 @@ use futures_util::{Stream, StreamExt, TryStreamExt};
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use sse_stream::SseByteStream;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::classify;
 use super::decoder::{Decoder, Pulse};
@@ -44,7 +44,7 @@ pub(super) async fn run(
         || media_type.starts_with("text/html")
     {
         let (status, headers) = (response.status(), response.headers().clone());
-        let body = timeout(idle, start_of_body(response)).await.unwrap_or_default();
+        let body = Box::pin(timeout(idle, start_of_body(response))).await.unwrap_or_default();
         return decoder
             .recover(&body, output)
             .ok_or_else(|| classify::response(status, &headers, &body));
@@ -59,7 +59,8 @@ pub(super) async fn run(
         ))
         .await;
     }
-    decode(server_sent_events(bounded(response)), decoder, idle, output).await
+    // Boxed, so that a call which waits for its first byte keeps no room for this.
+    Box::pin(decode(server_sent_events(bounded(response)), decoder, idle, output)).await
 }
 
 fn bounded(response: Response) -> impl Stream<Item = Result<Bytes, ProviderError>> {
@@ -92,12 +93,19 @@ pub(super) async fn decode(
     output: &Output,
 ) -> Result<StopReason, ProviderError> {
     let mut events = pin!(events);
-    let mut last_event = Instant::now();
-    while let Some(event) = timeout(idle.saturating_sub(last_event.elapsed()), events.next())
-        .await
-        .map_err(|_| stalled(idle))?
-    {
-        let event = event?;
+    // One timer for the whole answer, since setting one costs more than reading an event.
+    let (mut last_event, mut check) = (Instant::now(), pin!(sleep(idle)));
+    loop {
+        let event = tokio::select! {
+            biased;
+            event = events.next() => event,
+            () = &mut check => {
+                let left = idle.checked_sub(last_event.elapsed()).filter(|left| !left.is_zero());
+                check.set(sleep(left.ok_or_else(|| stalled(idle))?));
+                continue;
+            }
+        };
+        let Some(event) = event.transpose()? else { break };
         let (Event::Data(data) | Event::Error(data)) = &event;
         let pulse = match (&event, data.trim()) {
             (Event::Error(_), data) => Err(classify::event(data)),

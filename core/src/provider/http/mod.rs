@@ -31,6 +31,7 @@ use std::time::Duration;
 use account::{Account, Key};
 use dialects::VENDORS;
 pub(crate) use dialects::conventional_name;
+pub(crate) use draft::StemSlot;
 use endpoint::Endpoint;
 use protocol::Protocol;
 use serde_json::Value;

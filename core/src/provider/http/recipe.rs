@@ -1,14 +1,14 @@
 //! All that an endpoint brings to the writing of one request, so that a large one can be written on another thread.
 
 use super::decoder::Prepared;
-use super::draft::{Draft, Seals};
+use super::draft::{Draft, Seals, StemSlot};
 use super::protocol::Wire;
 use super::seal::Provenance;
 use super::{chat, converse, gemini, messages, responses};
 use crate::base::heavy;
 use crate::base::model::ExtraBody;
 use crate::provider::dialect::{Dialect, ThinkingTags};
-use crate::provider::{Channel, ProviderError, Request, Turn};
+use crate::provider::{Channel, ProviderError, Request};
 
 /// A few milliseconds of work.
 const HEAVY_BYTES: usize = 2 << 20;
@@ -35,7 +35,9 @@ pub(super) struct Written {
 
 impl Recipe {
     pub(super) async fn write(self, request: &Request) -> Result<Written, ProviderError> {
-        if request.turns().map(Turn::bytes).sum::<usize>() < HEAVY_BYTES {
+        let (turns, bytes) = request.stem.as_ref().map(StemSlot::size).unwrap_or_default();
+        let rest = request.turns.iter().skip(turns).map(|turn| turn.bytes());
+        if bytes + rest.sum::<usize>() < HEAVY_BYTES {
             return self.write_now(request);
         }
         let request = Box::new(request.clone());
@@ -43,20 +45,18 @@ impl Recipe {
         written.map_err(|error| ProviderError::transient(error.to_string()))?
     }
 
-    pub(super) fn write_now(self, request: &Request) -> Result<Written, ProviderError> {
+    pub(super) fn draft<'a>(&'a self, request: &'a Request) -> Result<Draft<'a>, ProviderError> {
         // An author's provider may pass on a request that was made for another server.
         let reconciled = request
             .reconciled
             .as_ref()
             .filter(|reconciled| Some(reconciled.channel) == self.channel);
-        let draft = Draft::new(
-            request,
-            reconciled,
-            self.dialect,
-            &self.model,
-            &self.extra_body,
-            self.seals,
-        )?;
+        let server = (self.wire, Dialect::clone(&self.dialect));
+        Draft::new(request, reconciled, server, &self.model, &self.extra_body, self.seals)
+    }
+
+    pub(super) fn write_now(self, request: &Request) -> Result<Written, ProviderError> {
+        let draft = self.draft(request)?;
         let prepared = match self.wire {
             Wire::ChatCompletions => chat::prepare(&draft),
             Wire::Responses => responses::prepare(&draft),
@@ -64,13 +64,15 @@ impl Recipe {
             Wire::GenerateContent => gemini::prepare(&draft),
             Wire::Converse => converse::prepare(&draft),
         };
-        Ok(Written {
+        let written = Written {
             prepared,
             provenance: draft.history.provenance,
             has_seals: draft.history.has_seals(),
             awaits_blocks: draft.tools.awaits_blocks,
             affinity_header: draft.dialect.affinity_header,
             tags: draft.dialect.thinking_tags,
-        })
+        };
+        draft.leave_stem(&written.prepared.body);
+        Ok(written)
     }
 }

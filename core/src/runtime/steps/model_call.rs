@@ -19,7 +19,9 @@ use crate::conversation::{
 use crate::provider::{Fragment, Hindrance, Output, ProviderError, Request, Severity};
 use crate::runtime::pacing::Rank;
 
-/// The first text is stored at once. After that, what comes within this time shares a commit.
+/// How long the first text waits for the rest of what the server sent with it.
+const FIRST_TEXT_DELAY: Duration = Duration::from_millis(1);
+/// After that, what comes within this time shares a commit.
 const COALESCING_TIME: Duration = Duration::from_millis(60);
 /// How long a preview waits, so that a call which is written in less has none.
 const PREVIEW_DELAY: Duration = Duration::from_millis(150);
@@ -32,7 +34,7 @@ pub(super) async fn call(
     cx: &StepContext<'_>,
 ) -> Done {
     // Boxed, so that a response which waits for its model does not keep room for the request.
-    let records = match Box::pin(begin(*turn, renderer, cx)).await? {
+    let records = match Box::pin(begin(*{ turn }, renderer, cx)).await? {
         Begun::Call(call) => call.finish(renderer.tools(), cx).await?,
         Begun::Compacted(records) => records,
     };
@@ -167,13 +169,14 @@ impl RunningCall {
 
     /// Stores the answer's text as it comes, until the call ends.
     async fn relay(&mut self, cx: &StepContext<'_>) -> Result<Ended, Halt> {
-        let (mut next_commit, mut next_preview, mut has_previewed) = (Instant::now(), None, false);
+        let (mut next_commit, mut next_preview, mut has_previewed) = (None, None, false);
         let Self { call: ProviderCall { task, output, .. }, answer, .. } = self;
         loop {
             let has_output = async {
                 output.has_grown().await;
-                if next_commit > Instant::now() {
-                    sleep_until(next_commit).await;
+                let due = next_commit.unwrap_or_else(|| Instant::now() + FIRST_TEXT_DELAY);
+                if due > Instant::now() {
+                    Box::pin(sleep_until(due)).await;
                 }
             };
             let is_preview_due =
@@ -197,7 +200,7 @@ impl RunningCall {
             }
             if let Some(record) = answer.record(output.take_until_first_call(), None, &[]) {
                 cx.recorder.record([record]);
-                next_commit = Instant::now() + COALESCING_TIME;
+                next_commit = Some(Instant::now() + COALESCING_TIME);
             }
             if output.has_previews() {
                 next_preview.get_or_insert_with(|| Instant::now() + PREVIEW_DELAY);

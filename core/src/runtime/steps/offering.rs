@@ -31,6 +31,7 @@ pub(super) fn offer(
         .unwrap_or_default();
     let signals = [&notices[..], &announcements].concat();
     request.turns = turn.transcript.turns(&signals);
+    request.stem = Some(turn.transcript.stem.clone());
     let occasion = Occasion {
         request,
         transcript: &turn.transcript,

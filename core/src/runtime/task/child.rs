@@ -4,8 +4,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::mpsc;
-
 use super::supervisor::Supervisor;
 use super::{delays_after_store_errors, driver, is_lasting};
 use crate::agent::render::{
@@ -117,7 +115,7 @@ impl Child {
             self.link(response.map(|response| response.tally.total()).unwrap_or_default());
         }
 
-        let (_commands, mut mailbox) = mpsc::unbounded_channel();
+        let (_commands, mut mailbox) = futures_channel::mpsc::unbounded();
         let supervisor = Supervisor {
             shared,
             writer: &mut writer,

@@ -19,14 +19,13 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::FutureExt;
-use tokio::sync::mpsc;
 
 pub(super) use child::run_child;
 pub(super) use rewind::find_cut;
 use supervisor::Supervisor;
 
 use super::command::Command;
-use super::registry::Handover;
+use super::registry::{Handover, Mailbox};
 use super::shared::Shared;
 use super::writer::{Heir, Writer};
 use crate::base::error::{Error, ErrorKind, Rivalry, panic_text};
@@ -129,7 +128,7 @@ impl Setback<'_> {
     async fn sit_out(
         &self,
         mut debt: Debt,
-        mailbox: &mut mpsc::UnboundedReceiver<Command>,
+        mailbox: &mut Mailbox,
         delays: &mut impl Iterator<Item = Duration>,
     ) -> Debt {
         let Self { shared, address, error } = self;
@@ -163,7 +162,7 @@ impl Setback<'_> {
         let mut is_over = pin!(shared.stopping.run_until_cancelled(tokio::time::sleep(pause)));
         loop {
             tokio::select! {
-                Some(command) = mailbox.recv() => if self.refuse(command, &mut debt).await { return Debt::None },
+                Ok(command) = mailbox.recv() => if self.refuse(command, &mut debt).await { return Debt::None },
                 _ = &mut is_over => return debt,
             }
         }

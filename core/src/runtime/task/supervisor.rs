@@ -4,8 +4,8 @@
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 
+use futures_util::Stream;
 use futures_util::future::poll_immediate;
-use tokio::sync::mpsc;
 use tracing::Span;
 
 use super::child::Child;
@@ -14,8 +14,8 @@ use crate::agent::{Agent, Allowance};
 use crate::base::message::Demand;
 use crate::base::usage::Usage;
 use crate::conversation::{Fold, Record};
-use crate::runtime::command::Command;
 use crate::runtime::host::Family;
+use crate::runtime::registry::Mailbox;
 use crate::runtime::shared::Shared;
 use crate::runtime::steps::{Halt, Recorder, StepContext};
 use crate::runtime::writer::Writer;
@@ -23,7 +23,7 @@ use crate::runtime::writer::Writer;
 pub(super) struct Supervisor<'a> {
     pub shared: &'a Arc<Shared>,
     pub writer: &'a mut Writer,
-    pub mailbox: &'a mut mpsc::UnboundedReceiver<Command>,
+    pub mailbox: &'a mut Mailbox,
     pub allowance: Allowance,
     /// `None` in a root conversation.
     pub child: Option<Child>,
@@ -105,7 +105,7 @@ impl<'a> Supervisor<'a> {
                 () = &mut halted => return Err(Halt::Quit),
                 () = &mut deadline => return Err(Halt::Fail(self.allowance.timed_out())),
                 done = &mut step => return done,
-                Some(command) = self.mailbox.recv() => Some(command),
+                Ok(command) = self.mailbox.recv() => Some(command),
                 () = recorder.has_news() => None,
             };
             self.stage_news(recorder);
@@ -149,7 +149,7 @@ impl<'a> Supervisor<'a> {
 
     /// Only those that wait now, so that a flood of them cannot hold up the work.
     pub(super) async fn obey_waiting_commands(&mut self) -> Result<(), Halt> {
-        for _ in 0..self.mailbox.len() {
+        for _ in 0..self.mailbox.size_hint().0 {
             if let Ok(command) = self.mailbox.try_recv() {
                 commands::obey(command, self.writer, self.shared).await?;
             }

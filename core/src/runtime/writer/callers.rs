@@ -39,6 +39,6 @@ impl Callers {
     }
 
     pub fn tell(&mut self, stored: &Result<(), Error>) {
-        self.here.drain(..).for_each(|waiter| waiter(stored.clone()));
+        std::mem::take(&mut self.here).into_iter().for_each(|waiter| waiter(stored.clone()));
     }
 }

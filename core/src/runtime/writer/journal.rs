@@ -109,7 +109,12 @@ impl Journal {
     }
 
     pub(super) fn take_unwritten(&mut self) -> Vec<Arc<Commit>> {
-        self.unwritten.drain(..).map(Arc::new).collect()
+        let share = |mut commit: Commit| {
+            // Readers' tails keep it.
+            commit.records.shrink_to_fit();
+            Arc::new(commit)
+        };
+        std::mem::take(&mut self.unwritten).into_iter().map(share).collect()
     }
 
     pub(super) fn checkpoint_if_due(&mut self) -> Option<Cached> {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::base::message::Attachment;
 use crate::provider::dialect::{Dialect, ThinkingEcho};
 use crate::provider::http::draft::{
-    ANSWER_SCHEMA_NAME, Choice, Draft, Past, PastBlock, PastResult,
+    self, ANSWER_SCHEMA_NAME, Choice, Draft, Past, PastBlock, PastResult,
 };
 use crate::provider::http::parts::{self, UserPart};
 use crate::provider::http::seal::Seal;
@@ -74,7 +74,7 @@ impl<'a> Message<'a> {
     }
 }
 
-pub(super) fn body(draft: &Draft<'_>) -> Vec<u8> {
+pub(super) fn body(draft: &Draft<'_>) -> draft::Body {
     let dialect = &draft.dialect;
     let mut settings = json!({
         "model": draft.model,
@@ -97,7 +97,8 @@ pub(super) fn body(draft: &Draft<'_>) -> Vec<u8> {
     }
     // At the top level it stands for the last block.
     settings["cache_control"] = draft.cache_marker("ephemeral").into();
-    draft.body(draft.with_thinking(settings), "messages", &messages(draft))
+    let (settings, opening) = (draft.with_thinking(settings), Vec::from_iter(system(draft)));
+    draft.body(settings, "messages", opening, |turns| messages(turns, draft))
 }
 
 fn tool(tool: &ToolDefinition, dialect: &Dialect) -> Value {
@@ -121,17 +122,20 @@ fn tool_choice(choice: &Choice<'_>) -> Value {
     }
 }
 
-fn messages<'a>(draft: &'a Draft<'_>) -> Vec<Message<'a>> {
-    let (dialect, prompt) = (&draft.dialect, draft.prompt);
-    let mut messages = Vec::with_capacity(draft.history.turns.len() + 1);
-    messages.extend((!prompt.is_empty()).then(|| match draft.cache_marker("ephemeral") {
+fn system<'a>(draft: &Draft<'a>) -> Option<Message<'a>> {
+    let prompt = Some(draft.prompt).filter(|prompt| !prompt.is_empty())?;
+    Some(match draft.cache_marker("ephemeral") {
         Some(marker) => Message::parts(
             "system",
             vec![json!({ "type": "text", "text": prompt, "cache_control": marker })],
         ),
         None => Message::text("system", prompt),
-    }));
-    for turn in &draft.history.turns {
+    })
+}
+
+fn messages<'a>(turns: &'a [Past<'_>], draft: &Draft<'_>) -> Vec<Message<'a>> {
+    let (dialect, mut messages) = (&draft.dialect, Vec::<Message<'_>>::with_capacity(turns.len()));
+    for turn in turns {
         if matches!(turn, Past::User { .. } | Past::Files(_))
             && !dialect.takes_user_after_result
             && messages.last().is_some_and(|last| last.role == "tool")

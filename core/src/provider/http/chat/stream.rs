@@ -12,27 +12,28 @@ use crate::provider::http::decoder::{self, Decoder, Pulse};
 use crate::provider::http::seal::Seal;
 use crate::provider::{Output, ProviderError, StopReason};
 
+/// The large parts are boxed, since each token comes in a chunk of its own.
 #[derive(Deserialize)]
 struct Chunk {
     error: Option<IgnoredAny>,
     /// Only an error in its flat form has one.
     message: Option<IgnoredAny>,
-    usage: Option<Tokens>,
+    usage: Option<Box<Tokens>>,
     choices: Option<Vec<Choice>>,
     x_groq: Option<GroqExtras>,
 }
 
 #[derive(Deserialize, Default)]
 struct GroqExtras {
-    usage: Option<Tokens>,
+    usage: Option<Box<Tokens>>,
     error: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
 struct Choice {
     index: Option<i64>,
-    usage: Option<Tokens>,
-    delta: Option<Delta>,
+    usage: Option<Box<Tokens>>,
+    delta: Option<Box<Delta>>,
     finish_reason: Option<String>,
     /// `OpenRouter` says `stop` for some that are none.
     #[serde(default)]
@@ -201,7 +202,7 @@ impl Decoder for Answer {
             return Err(classify::event(data));
         }
         let Some(choice) = choice else { return Ok(Pulse::KeepAlive) };
-        let has_content = choice.delta.is_some_and(|delta| self.delta(delta, output));
+        let has_content = choice.delta.is_some_and(|delta| self.delta(*delta, output));
         self.has_content |= has_content;
         let native = choice.native_finish_reason.as_str().filter(|reason| is_a_failure(reason));
         let finish_reason =

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::provider::http::draft::{
-    ANSWER_SCHEMA_NAME, Choice, Draft, Past, PastBlock, PastResult, without_blanks,
+    self, ANSWER_SCHEMA_NAME, Choice, Draft, Past, PastBlock, PastResult, without_blanks,
 };
 use crate::provider::http::parts::{self, UserPart};
 use crate::provider::http::seal::Seal;
@@ -18,7 +18,7 @@ struct Message {
     content: Vec<Value>,
 }
 
-pub(super) fn body(draft: &Draft<'_>) -> Vec<u8> {
+pub(super) fn body(draft: &Draft<'_>) -> draft::Body {
     let prompt = draft.request.prompt();
     let mut system = Vec::from_iter((!prompt.trim().is_empty()).then(|| json!({ "text": prompt })));
     let (mut tools, mut messages) = (draft.tools.declarations(tool), messages(draft));
@@ -51,7 +51,8 @@ pub(super) fn body(draft: &Draft<'_>) -> Vec<u8> {
         "additionalModelRequestFields": without_blanks(models_own),
         "outputConfig": draft.answer_schema.as_ref().map(output_config),
     });
-    draft.body(settings, "messages", &messages)
+    // It has no stem, so these are all.
+    draft.body(settings, "messages", messages, |_| Vec::new())
 }
 
 /// Unlike a tool's, this schema goes as text.

@@ -1,21 +1,24 @@
 //! A request as one dialect takes it. The protocols only put a draft into their own words.
 
+mod body;
 mod effort;
 mod files;
 mod past;
 mod results;
+mod stem;
 mod tools;
 
-use serde::Serialize;
-use serde::ser::{SerializeMap, Serializer};
 use serde_json::{Value, json};
 
+pub(super) use body::Body;
 pub(super) use effort::Effort;
 pub(super) use files::placeholder;
 pub(super) use past::{Past, PastBlock, Replay, Seals};
 pub(super) use results::PastResult;
+pub(crate) use stem::StemSlot;
 pub(super) use tools::{Choice, Tools};
 
+use super::protocol::Wire;
 use crate::base::model::{CacheLifetime, ExtraBody};
 use crate::provider::dialect::{CacheMarkers, Dialect};
 use crate::provider::{ProviderError, Reconciled, Request};
@@ -44,7 +47,7 @@ impl<'a> Draft<'a> {
     pub(super) fn new(
         request: &'a Request,
         reconciled: Option<&'a Reconciled>,
-        dialect: Dialect,
+        (wire, dialect): (Wire, Dialect),
         model: &'a str,
         providers_fields: &'a ExtraBody,
         seals: Seals,
@@ -60,7 +63,10 @@ impl<'a> Draft<'a> {
             Tools::new(request, reconciled, &dialect, effort::is_thinking(effort, &dialect))?;
         let prompt = reconciled.map_or(request.prompt(), |reconciled| &reconciled.prompt);
         let start = dialect.binds_thinking.then(|| tools.digest_with(prompt));
-        let history = Replay::new(request, reconciled, &dialect, start, seals);
+        let has_slot = request.stem.is_some() && seals == Seals::WhereValid;
+        let style = has_slot.then(|| stem::Style::of(request, wire, &dialect, start)).flatten();
+        let stem = style.map(|style| stem::Stem::take(request, reconciled, style));
+        let history = Replay::new(request, reconciled, &dialect, start, seals, stem);
         // Only an author's provider that passes its requests on can bring a schema that does not fit.
         let express = |schema| {
             dialect.schema_subset.express(schema).ok_or_else(|| {
@@ -112,27 +118,9 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Merges the author's fields into the settings, and puts the history last, so that one request
-    /// starts with the bytes of the one before.
-    pub(super) fn body(
-        &self,
-        settings: Value,
-        history_key: &str,
-        history: &impl Serialize,
-    ) -> Vec<u8> {
-        let mut settings = without_blanks(settings);
-        self.providers_fields.apply(&mut settings);
-        self.request.model.extra_body.apply(&mut settings);
-        let mut bytes = Vec::new();
-        let mut serializer = serde_json::Serializer::new(&mut bytes);
-        let written = serializer.serialize_map(None).and_then(|mut map| {
-            let mut settings = settings.as_object().into_iter().flatten();
-            settings.try_for_each(|(key, value)| map.serialize_entry(key, value))?;
-            map.serialize_entry(history_key, history)?;
-            map.end()
-        });
-        debug_assert!(written.is_ok(), "JSON with string keys always serialises");
-        files::fill_in(bytes, self.request)
+    /// Leaves the start of its history for the conversation's next request.
+    pub(super) fn leave_stem(self, body: &Body) {
+        self.history.leave_stem(self.request, body);
     }
 }
 

@@ -1,6 +1,8 @@
 //! The conversation so far, without what the model can no longer use of its earlier answers.
 
+use super::body::Body;
 use super::results::{PastResult, place_files};
+use super::stem::{Joint, Stem};
 use crate::base::digest::Digest;
 use crate::base::message::Attachment;
 use crate::provider::dialect::Dialect;
@@ -13,9 +15,14 @@ use crate::provider::{Block, Change, Content, Reconciled, Request, Turn};
 const GO_ON: Past<'static> = Past::User { text: "Continue.", attachments: &[] };
 
 pub(in crate::provider::http) struct Replay<'a> {
+    /// Those after the stem.
     pub turns: Vec<Past<'a>>,
     /// That of the answer to come.
     pub provenance: Provenance,
+    reconciled: Option<&'a Reconciled>,
+    pub(super) stem: Option<Stem>,
+    /// The last one, and how many of `turns` come before it.
+    joint: Option<(Joint, usize)>,
 }
 
 pub(in crate::provider::http) enum Past<'a> {
@@ -52,6 +59,7 @@ impl<'a> Replay<'a> {
         dialect: &Dialect,
         mut prefix: Option<Digest>,
         seals: Seals,
+        mut stem: Option<Stem>,
     ) -> Self {
         // Only the model that made a seal can check it.
         let own = |turn: &'a Turn| match turn {
@@ -59,12 +67,20 @@ impl<'a> Replay<'a> {
             _ => None,
         };
         let starts_over = |turn| own(turn).is_some_and(|blocks| Provenance::of(blocks).starts_over);
+        let end_of = |stem: &Option<Stem>| stem.as_ref().map(|stem| stem.end);
+        let known = end_of(&stem).map_or(0, |end| end.turn);
+        let last_start = turns_from(known, request).rfind(|(_, turn)| starts_over(turn));
+        if last_start.is_some() {
+            stem = stem.map(Stem::discard);
+        }
         let first_sealed = match seals {
-            Seals::WhereValid => request.turns().rposition(starts_over).unwrap_or(0),
+            Seals::WhereValid => last_start.map_or(0, |(index, _)| index),
             Seals::None => usize::MAX,
         };
-        let mut turns = Vec::with_capacity(request.turns.len());
-        let mut rest = lines(request, reconciled).peekable();
+        let start = end_of(&stem).unwrap_or(Joint { prefix, ..Joint::default() });
+        prefix = start.prefix;
+        let (mut turns, mut joint) = (Vec::with_capacity(request.turns.len() - start.turn), None);
+        let mut rest = lines(start.turn, request, reconciled).peekable();
         while let Some(line) = rest.next() {
             let (index, turn) = match line {
                 Line::Turn(index, turn) => (index, turn),
@@ -89,6 +105,9 @@ impl<'a> Replay<'a> {
                 )),
                 Turn::Assistant { blocks, .. } => Past::Answer(plain(blocks)),
             };
+            if stem.is_some() && index > first_sealed && past.is_joint() {
+                joint = Some((Joint { turn: index, prefix, ..start }, turns.len()));
+            }
             let needs_urging = matches!(past, Past::Answer(_))
                 && match rest.peek() {
                     None | Some(Line::Turn(_, Turn::Assistant { .. })) => !is_sealed,
@@ -102,18 +121,43 @@ impl<'a> Replay<'a> {
                 }
             }
         }
-        Self { turns, provenance: Provenance { prefix, starts_over: seals == Seals::None } }
+        let provenance = Provenance { prefix, starts_over: seals == Seals::None };
+        Self { turns, provenance, reconciled, stem, joint }
     }
 
     pub fn has_seals(&self) -> bool {
-        self.blocks().any(|block| block.seal.is_some())
+        self.stem.as_ref().is_some_and(|stem| stem.end.has_seals) || has_seals(&self.turns)
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = &PastBlock<'a>> {
-        self.turns
-            .iter()
-            .flat_map(|past| if let Past::Answer(blocks) = past { &blocks[..] } else { &[] })
+        self.turns.iter().flat_map(Past::blocks)
     }
+
+    /// The turns up to the last joint, and the rest.
+    pub(super) fn stretches(&self) -> (&[Past<'a>], &[Past<'a>]) {
+        self.turns.split_at(self.joint.map_or(0, |(_, before)| before))
+    }
+
+    pub(super) fn unwritten(&self, request: &'a Request) -> impl Iterator<Item = &'a Turn> {
+        let start = self.stem.as_ref().map_or(0, |stem| stem.end.turn);
+        turns_from(start, request).map(|(_, turn)| turn)
+    }
+
+    pub(super) fn leave_stem(self, request: &Request, body: &Body) {
+        let closed_has_seals = has_seals(self.stretches().0);
+        if let Some((stem, (mut end, _))) = self.stem.zip(self.joint) {
+            end.has_seals |= closed_has_seals;
+            stem.leave(request, self.reconciled, end, body);
+        }
+    }
+}
+
+fn has_seals(turns: &[Past<'_>]) -> bool {
+    turns.iter().flat_map(Past::blocks).any(|block| block.seal.is_some())
+}
+
+fn turns_from(start: usize, request: &Request) -> impl DoubleEndedIterator<Item = (usize, &Turn)> {
+    request.turns.iter().enumerate().skip(start).map(|(index, turn)| (index, &**turn))
 }
 
 enum Line<'a> {
@@ -121,16 +165,17 @@ enum Line<'a> {
     Change(&'a Change),
 }
 
-/// The turns, with each change in the place of the signals that announced it.
+/// The turns from `start` on, with each change in the place of the signals that announced it.
 fn lines<'a>(
+    start: usize,
     request: &'a Request,
     reconciled: Option<&'a Reconciled>,
 ) -> impl Iterator<Item = Line<'a>> {
     let silenced = reconciled.map_or(&[][..], |reconciled| &reconciled.silenced);
-    let mut changes = reconciled.into_iter().flat_map(|reconciled| &reconciled.changes).peekable();
-    let mut turns = request
-        .turns()
-        .enumerate()
+    let changes = reconciled.into_iter().flat_map(|reconciled| &reconciled.changes);
+    // A stem has those that come just before the answer at its end.
+    let mut changes = changes.filter(move |(before, _)| start == 0 || *before > start).peekable();
+    let mut turns = turns_from(start, request)
         .filter(|(index, _)| silenced.binary_search(index).is_err())
         .peekable();
     std::iter::from_fn(move || {
@@ -153,19 +198,32 @@ fn sealed(blocks: &[Block], keeps_thinking: bool) -> Vec<PastBlock<'_>> {
     blocks.iter().map(read).filter(|block| keeps_thinking || !is_thinking(block)).collect()
 }
 
-fn plain(blocks: &[Block]) -> Vec<PastBlock<'_>> {
-    let says_something = |content: &&Content| match content {
+fn says_something(content: &Content) -> bool {
+    match content {
         Content::Text(text) => !text.trim().is_empty(),
         Content::ToolCall(_) => true,
         Content::Reasoning(_) | Content::HostedCall(_) => false,
-    };
-    let contents = blocks.iter().map(|block| &block.content).filter(says_something);
+    }
+}
+
+fn plain(blocks: &[Block]) -> Vec<PastBlock<'_>> {
+    let contents = blocks.iter().map(|block| &block.content).filter(|each| says_something(each));
     contents.map(|content| PastBlock { content, seal: None }).collect()
 }
 
-impl Past<'_> {
+impl<'a> Past<'a> {
+    fn blocks(&self) -> &[PastBlock<'a>] {
+        if let Self::Answer(blocks) = self { blocks } else { &[] }
+    }
+
+    /// Whether every protocol writes it as an answer, which then starts a message of its own.
+    fn is_joint(&self) -> bool {
+        let is_native = |block: &PastBlock<'_>| matches!(block.seal, Some(Seal::Native(_)));
+        self.blocks().iter().any(|block| !is_native(block) && says_something(block.content))
+    }
+
     /// Files and seals are only ever withdrawn, never changed, so it is enough to count them.
-    fn appended_to(&self, prefix: Digest) -> Digest {
+    pub(super) fn appended_to(&self, prefix: Digest) -> Digest {
         match self {
             Self::User { text, attachments } => {
                 prefix.and(&[text.as_bytes(), &attachments.len().to_le_bytes()])

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::provider::dialect::CallIds;
 use crate::provider::http::draft::{
-    Choice, Draft, Effort, Past, PastBlock, PastResult, without_blanks,
+    self, Choice, Draft, Effort, Past, PastBlock, PastResult, without_blanks,
 };
 use crate::provider::http::parts::{self, UserPart};
 use crate::provider::http::seal::Seal;
@@ -14,7 +14,7 @@ use crate::provider::{Content, ToolDefinition};
 /// Google's documented stand-in, for calls that another model made.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
-pub(super) fn body(draft: &Draft<'_>) -> Vec<u8> {
+pub(super) fn body(draft: &Draft<'_>) -> draft::Body {
     let (tools, prompt) = (&draft.tools, draft.request.prompt());
     let mut config = json!({
         "temperature": draft.temperature(),
@@ -47,8 +47,9 @@ pub(super) fn body(draft: &Draft<'_>) -> Vec<u8> {
         "toolConfig": without_blanks(tool_config),
         "generationConfig": without_blanks(config),
     });
-    let contents = draft.history.turns.iter().filter_map(|turn| content(turn, draft));
-    draft.body(settings, "contents", &contents.collect::<Vec<_>>())
+    draft.body(settings, "contents", Vec::new(), |turns| {
+        turns.iter().filter_map(|turn| content(turn, draft)).collect()
+    })
 }
 
 fn thinking(effort: Effort) -> Value {

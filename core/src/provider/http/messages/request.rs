@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::changes;
-use crate::provider::http::draft::{Choice, Draft, Past, PastBlock, PastResult};
+use crate::provider::http::draft::{self, Choice, Draft, Past, PastBlock, PastResult};
 use crate::provider::http::parts::{self, UserPart};
 use crate::provider::http::seal::Seal;
 use crate::provider::{Content, ToolDefinition};
 
-pub(super) fn body(draft: &Draft<'_>) -> Vec<u8> {
+pub(super) fn body(draft: &Draft<'_>) -> draft::Body {
     // Three breakpoints: the tools survive a new prompt, and both survive a compaction. The one at
     // the top level stands for the last block, so it moves along without changing earlier bytes.
     let (marker, prompt) = (draft.cache_marker("ephemeral"), draft.prompt);
@@ -27,7 +27,7 @@ pub(super) fn body(draft: &Draft<'_>) -> Vec<u8> {
     let container = open_turn.iter().find_map(|block| {
         if let Some(Seal::Container(id)) = &block.seal { Some(id) } else { None }
     });
-    let settings = json!({
+    let mut settings = json!({
         "model": draft.model,
         "stream": true,
         "max_tokens": draft.output_limit,
@@ -37,18 +37,20 @@ pub(super) fn body(draft: &Draft<'_>) -> Vec<u8> {
         "cache_control": marker,
         "container": container,
         "system": system,
-        "tools": tools,
         "tool_choice": tool_choice(&draft.tools.choice),
     });
+    settings["tools"] = tools.into();
     let hosted = whole_hosted_calls(draft, open_turn);
-    let messages = draft.history.turns.iter().filter_map(|turn| message(turn, draft, &hosted));
-    let mut messages: Vec<_> = messages.collect();
-    changes::put_in_order(&mut messages);
     let mut settings = draft.with_thinking(settings);
     if let Some(schema) = &draft.answer_schema {
         settings["output_config"]["format"] = json!({ "type": "json_schema", "schema": schema });
     }
-    draft.body(settings, "messages", &messages)
+    draft.body(settings, "messages", Vec::new(), |turns| {
+        let messages = turns.iter().filter_map(|turn| message(turn, draft, &hosted));
+        let mut messages: Vec<_> = messages.collect();
+        changes::put_in_order(&mut messages);
+        messages
+    })
 }
 
 fn tool(tool: &ToolDefinition) -> Value {

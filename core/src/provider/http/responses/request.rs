@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::provider::http::draft::{
-    ANSWER_SCHEMA_NAME, Choice, Draft, Past, PastBlock, PastResult,
+    self, ANSWER_SCHEMA_NAME, Choice, Draft, Past, PastBlock, PastResult,
 };
 use crate::provider::http::parts::{self, UserPart};
 use crate::provider::http::seal::Seal;
@@ -11,7 +11,7 @@ use crate::provider::{Content, ThinkingControl, ToolDefinition};
 
 const MIN_OUTPUT_LIMIT: u64 = 16;
 
-pub(super) fn body(draft: &Draft<'_>) -> Vec<u8> {
+pub(super) fn body(draft: &Draft<'_>) -> draft::Body {
     let reasoning = draft.effort.map(|effort| {
         if effort.is_on() {
             json!({ "effort": effort.name, "summary": "auto" })
@@ -26,7 +26,6 @@ pub(super) fn body(draft: &Draft<'_>) -> Vec<u8> {
         "store": false,
         "include": may_think.then_some(["reasoning.encrypted_content"]),
         "instructions": draft.prompt,
-        "tools": draft.tools.declarations(tool),
         "tool_choice": tool_choice(&draft.tools.choice),
         "reasoning": reasoning,
         "temperature": draft.temperature(),
@@ -35,6 +34,7 @@ pub(super) fn body(draft: &Draft<'_>) -> Vec<u8> {
         "max_output_tokens": draft.output_limit.map(|limit| limit.max(MIN_OUTPUT_LIMIT)),
         "prompt_cache_key": draft.cache_key(),
     });
+    settings["tools"] = draft.tools.declarations(tool).into();
     if let Some(field) = draft.dialect.seed_field {
         settings[field] = draft.request.seed().into();
     }
@@ -42,8 +42,9 @@ pub(super) fn body(draft: &Draft<'_>) -> Vec<u8> {
         let format = json!({ "type": "json_schema", "name": ANSWER_SCHEMA_NAME, "strict": true, "schema": schema });
         settings["text"] = json!({ "format": format });
     }
-    let input: Vec<_> = draft.history.turns.iter().flat_map(|turn| items(turn, draft)).collect();
-    draft.body(settings, "input", &input)
+    draft.body(settings, "input", Vec::new(), |turns| {
+        turns.iter().flat_map(|turn| items(turn, draft)).collect()
+    })
 }
 
 fn tool_choice(choice: &Choice<'_>) -> Value {

@@ -9,6 +9,7 @@ mod quirks;
 mod replay;
 mod requests;
 mod result_files;
+mod stems;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -49,7 +50,7 @@ fn prepare(endpoint: &Endpoint, request: &Request) -> Prepared {
 }
 
 fn bytes_of(request: &Request) -> Vec<u8> {
-    prepare(&endpoint(request.model_spec().split_once('/').unwrap().0), request).body
+    prepare(&endpoint(request.model_spec().split_once('/').unwrap().0), request).body.bytes.into()
 }
 
 fn body_of(request: &Request) -> Value {

@@ -83,7 +83,7 @@ fn gemini_gets_what_a_response_cannot_hold_in_a_turn_of_its_own() {
 fn a_dialect_can_put_files_in_a_chat_result() {
     let mut server = endpoint("openrouter");
     server.corrections.push(Box::new(|_, dialect| dialect.result_files = ResultFiles::Images));
-    let body = prepare(&server, &batch("openrouter/a", &[&["image/png"]])).body;
+    let body = prepare(&server, &batch("openrouter/a", &[&["image/png"]])).body.bytes;
     let content = json!([{ "type": "text", "text": "Done." }, png_part()]);
     assert_eq!(
         serde_json::from_slice::<Value>(&body).unwrap()["messages"],
