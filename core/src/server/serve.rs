@@ -147,9 +147,9 @@ impl Connections {
         let patience = self.request_timeout;
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(ConnectInfo(peer));
-            let routes =
+            let chosen =
                 if [HEALTH, READINESS].contains(&request.uri().path()) { &probes } else { &router };
-            routes.call(request.map(|body| in_time(Body::new(body), patience)))
+            chosen.call(request.map(|body| in_time(Body::new(body), patience)))
         });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())

@@ -39,6 +39,8 @@ impl Callers {
     }
 
     pub fn tell(&mut self, stored: &Result<(), Error>) {
-        std::mem::take(&mut self.here).into_iter().for_each(|waiter| waiter(stored.clone()));
+        for waiter in std::mem::take(&mut self.here) {
+            waiter(stored.clone());
+        }
     }
 }

@@ -16,6 +16,7 @@ use super::PostgresSettings;
 use super::append::Write;
 use super::batches::Batches;
 use super::listening::Listening;
+use super::pages::Page;
 use super::parameters::{Parameters, typed};
 use super::sweep::QUICK_POLL;
 use super::url::Server;
@@ -40,6 +41,7 @@ pub(super) struct Database {
     pub(super) listening: Listening,
     pub(super) appends: Batches<Write, Option<i64>>,
     pub(super) finds: Batches<Address, Option<Found>>,
+    pub(super) pages: Batches<Page, Vec<Row>>,
     pub(super) contact: Mutex<Contact>,
     /// Only where it is opened to read. There are no checksums or bookmarks then.
     pub(super) has_version_1: bool,
@@ -70,6 +72,7 @@ impl Database {
             listening: Listening::new(),
             appends: Batches::new(),
             finds: Batches::new(),
+            pages: Batches::new(),
             contact: Mutex::new(Contact { renewed_at: Instant::now(), back_at: None }),
             has_version_1: false,
             pool,

@@ -12,6 +12,27 @@ BEGIN
         LATERAL (SELECT * FROM pothook.conversations AS it WHERE it.agent = asked.agent AND it.id = asked.id LIMIT 1) AS found;
 END $$;
 
+-- Gives each page's commits in order: up to its limit, or as many as start within `page_bytes`.
+CREATE FUNCTION pothook.read(logs bigint[], afters bigint[], limits bigint[], page_bytes bigint)
+RETURNS TABLE (place bigint, seq bigint, at bigint, format bigint, records bytea, checksum bigint)
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    bytes bigint;
+BEGIN
+    FOR i IN 1 .. cardinality(logs) LOOP
+        place := i;
+        bytes := 0;
+        FOR seq, at, format, records, checksum IN
+            SELECT it.seq, it.at, it.format, it.records, it.checksum FROM pothook.commits AS it
+            WHERE it.conversation = logs[i] AND it.seq > afters[i] ORDER BY it.seq LIMIT limits[i]
+        LOOP
+            RETURN NEXT;
+            bytes := bytes + octet_length(records);
+            EXIT WHEN bytes >= page_bytes;
+        END LOOP;
+    END LOOP;
+END $$;
+
 -- Gives each append's conversation, or NULL where it is fenced off. An array named `*_of` says which append each
 -- row of its group belongs to.
 CREATE FUNCTION pothook.append(

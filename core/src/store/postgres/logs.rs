@@ -1,4 +1,4 @@
-//! Reads, lists and deletes logs.
+//! Finds, lists and deletes logs, and reads their files.
 
 use std::sync::Arc;
 
@@ -9,11 +9,9 @@ use super::database::{Database, addresses, column, text, unsigned};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::ids::{Address, Seq, Uid};
 use crate::base::time::Timestamp;
-use crate::conversation::{Commit, ConversationStatus};
+use crate::conversation::ConversationStatus;
 use crate::store::codec::{self, FileRow};
-use crate::store::{
-    Answer, Fence, Found, Listed, LogId, Owner, PAGE_BYTES, integer, status_condition,
-};
+use crate::store::{Answer, Fence, Found, Listed, LogId, Owner, integer, status_condition};
 
 impl Database {
     fn checksum_column(&self) -> &'static str {
@@ -67,28 +65,6 @@ impl Database {
             }
         }
         Ok(found)
-    }
-
-    pub(super) async fn read(
-        self: Arc<Self>,
-        log: LogId,
-        after: Seq,
-        limit: usize,
-    ) -> Result<Vec<Commit>, Error> {
-        let query = &format!("SELECT seq, at, format, records, {} FROM (
-                SELECT *, sum(octet_length(records)) OVER (ORDER BY seq) - octet_length(records) AS bytes_before
-                FROM pothook.commits WHERE conversation = $1 AND seq > $2 ORDER BY seq LIMIT $3
-            ) AS page WHERE bytes_before < $4 ORDER BY seq", self.checksum_column());
-        let rows = self
-            .query(query, &[&log.row, &integer(after.0), &integer(limit), &integer(PAGE_BYTES)])
-            .await?;
-        let read = |row| {
-            let (seq, at) = (Seq(unsigned(row, 0)?), Timestamp(unsigned(row, 1)?));
-            let format = unsigned(row, 2)?.try_into().unwrap_or(u32::MAX);
-            Ok(codec::Row { seq, at, format, records: text(row, 3)?, checksum: column(row, 4)? })
-        };
-        let rows = rows.iter().map(read).collect::<Result<_, Error>>()?;
-        codec::decode(log.uid, after, rows).await
     }
 
     pub(super) async fn logs(

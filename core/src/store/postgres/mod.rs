@@ -11,6 +11,7 @@ mod lease;
 mod listening;
 mod logs;
 mod migrate;
+mod pages;
 mod parameters;
 mod requests;
 mod sweep;

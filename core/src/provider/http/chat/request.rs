@@ -97,8 +97,8 @@ pub(super) fn body(draft: &Draft<'_>) -> draft::Body {
     }
     // At the top level it stands for the last block.
     settings["cache_control"] = draft.cache_marker("ephemeral").into();
-    let (settings, opening) = (draft.with_thinking(settings), Vec::from_iter(system(draft)));
-    draft.body(settings, "messages", opening, |turns| messages(turns, draft))
+    let (settings, opening) = (draft.with_thinking(settings), system(draft));
+    draft.body(settings, "messages", opening.as_slice(), |turns| messages(turns, draft))
 }
 
 fn tool(tool: &ToolDefinition, dialect: &Dialect) -> Value {

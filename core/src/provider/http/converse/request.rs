@@ -52,7 +52,7 @@ pub(super) fn body(draft: &Draft<'_>) -> draft::Body {
         "outputConfig": draft.answer_schema.as_ref().map(output_config),
     });
     // It has no stem, so these are all.
-    draft.body(settings, "messages", messages, |_| Vec::new())
+    draft.body(settings, "messages", &messages, |_| Vec::new())
 }
 
 /// Unlike a tool's, this schema goes as text.

@@ -25,7 +25,7 @@ impl<'a> Draft<'a> {
         &'d self,
         settings: Value,
         history_key: &str,
-        opening: Vec<T>,
+        opening: &[T],
         write: impl Fn(&'d [Past<'a>]) -> Vec<T>,
     ) -> Body {
         let mut settings = without_blanks(settings);
@@ -41,7 +41,7 @@ impl<'a> Draft<'a> {
         json.add(history_key, b':');
         json.0.push(b'[');
         let files = files::Files::of(self.history.unwritten(self.request));
-        json.add_items(&opening, &files);
+        json.add_items(opening, &files);
         let start = json.0.len();
         if let Some(stem) = &self.history.stem {
             stem.write_after(&mut json.0);

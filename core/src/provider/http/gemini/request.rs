@@ -47,7 +47,7 @@ pub(super) fn body(draft: &Draft<'_>) -> draft::Body {
         "toolConfig": without_blanks(tool_config),
         "generationConfig": without_blanks(config),
     });
-    draft.body(settings, "contents", Vec::new(), |turns| {
+    draft.body(settings, "contents", &[], |turns| {
         turns.iter().filter_map(|turn| content(turn, draft)).collect()
     })
 }

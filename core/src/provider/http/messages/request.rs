@@ -45,7 +45,7 @@ pub(super) fn body(draft: &Draft<'_>) -> draft::Body {
     if let Some(schema) = &draft.answer_schema {
         settings["output_config"]["format"] = json!({ "type": "json_schema", "schema": schema });
     }
-    draft.body(settings, "messages", Vec::new(), |turns| {
+    draft.body(settings, "messages", &[], |turns| {
         let messages = turns.iter().filter_map(|turn| message(turn, draft, &hosted));
         let mut messages: Vec<_> = messages.collect();
         changes::put_in_order(&mut messages);

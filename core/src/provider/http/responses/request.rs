@@ -42,7 +42,7 @@ pub(super) fn body(draft: &Draft<'_>) -> draft::Body {
         let format = json!({ "type": "json_schema", "name": ANSWER_SCHEMA_NAME, "strict": true, "schema": schema });
         settings["text"] = json!({ "format": format });
     }
-    draft.body(settings, "input", Vec::new(), |turns| {
+    draft.body(settings, "input", &[], |turns| {
         turns.iter().flat_map(|turn| items(turn, draft)).collect()
     })
 }
