@@ -1,5 +1,7 @@
 //! Tools that a message's sender offers.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
 use pothook::prelude::*;
 use pothook::testing::Answer;
 use pothook::{ClientTool, ErrorKind, ToolSource};
@@ -70,4 +72,12 @@ async fn a_message_with_an_unusable_tool_is_refused_with_the_cause() {
         assert_eq!(error.kind(), ErrorKind::InvalidInput);
         assert_has(&error, &[cause]);
     }
+}
+
+#[test]
+fn what_holds_a_clients_tool_can_cross_a_caught_panic() {
+    fn is_unwind_safe<T: UnwindSafe + RefUnwindSafe>() {}
+    is_unwind_safe::<pothook::ClientTool>();
+    is_unwind_safe::<pothook::Message>();
+    is_unwind_safe::<pothook::testing::ToolRun>();
 }

@@ -8,7 +8,7 @@ use super::{Definition, Output, Tool, ToolSource};
 use crate::base::answer_schema::AnswerSchema;
 use crate::base::failure::Failure;
 use crate::base::json::{Json, with_plain_integers};
-use crate::base::message::ClientTool;
+use crate::base::message::OfferedTool;
 use crate::base::schema::LazySchema;
 use crate::base::wait::Patience;
 use crate::bounds::ToolInput;
@@ -66,7 +66,7 @@ impl<In> Tool<In> {
 
 impl Definition {
     /// It yields, since a browser can close at any time.
-    pub(crate) fn of_client(tool: &ClientTool) -> Result<Self, String> {
+    pub(crate) fn of_client(tool: &OfferedTool) -> Result<Self, String> {
         let outside = Tool::outside::<Map<String, Value>, Value>(&tool.name, &tool.description);
         Ok(Self {
             input: LazySchema::Foreign(tool.schema()?),

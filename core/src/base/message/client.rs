@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
@@ -19,13 +20,17 @@ const MAX_BYTES: usize = 256 << 10;
 #[serde(default)]
 pub(crate) struct Client {
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) tools: Vec<ClientTool>,
+    pub(crate) tools: Vec<OfferedTool>,
     pub(crate) wants_previews: bool,
 }
 
 /// A tool that the sender of a message runs, such as a browser. See [`Message::offer`](crate::Message::offer).
+#[derive(Clone, PartialEq)]
+pub struct ClientTool(pub(super) OfferedTool);
+
+/// A [`ClientTool`] as a log has it.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct ClientTool {
+pub(crate) struct OfferedTool {
     pub(crate) name: String,
     pub(crate) description: String,
     pub(crate) input: Value,
@@ -33,17 +38,27 @@ pub struct ClientTool {
     compiled: OnceCell<Arc<Schema>>,
 }
 
+// A panic leaves `compiled` empty or whole, and a schema never changes. `Message` has these traits only if this does.
+impl UnwindSafe for OfferedTool {}
+impl RefUnwindSafe for OfferedTool {}
+
 impl ClientTool {
-    /// `input` is the JSON Schema of an object. A name or a schema that is not valid is refused when it is sent.
-    pub fn new(name: impl Into<String>, description: impl Into<String>, input: Value) -> Self {
-        Self {
+    /// `input_schema` is the JSON Schema of an object. A name or a schema that is not valid is refused when it is sent.
+    pub fn new(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        input_schema: Value,
+    ) -> Self {
+        Self(OfferedTool {
             name: name.into(),
             description: description.into(),
-            input,
+            input: input_schema,
             compiled: OnceCell::new(),
-        }
+        })
     }
+}
 
+impl OfferedTool {
     pub(crate) fn schema(&self) -> Result<Arc<Schema>, String> {
         let compile = || Schema::foreign(self.input.clone()).map(Arc::new);
         self.compiled
@@ -55,7 +70,7 @@ impl ClientTool {
 
 impl Client {
     pub(crate) fn bytes(&self) -> usize {
-        let bytes = |tool: &ClientTool| {
+        let bytes = |tool: &OfferedTool| {
             tool.name.len() + tool.description.len() + tool.input.to_string().len()
         };
         self.tools.iter().map(bytes).sum()
@@ -72,7 +87,7 @@ impl Client {
             ));
         }
         let mut names = HashSet::new();
-        for tool @ ClientTool { name, .. } in &self.tools {
+        for tool @ OfferedTool { name, .. } in &self.tools {
             check_name(name).map_err(|problem| format!("the client's tool {name:?}: {problem}"))?;
             if !names.insert(name) {
                 return Err(format!("the client has two tools named {name:?}"));
@@ -83,7 +98,7 @@ impl Client {
     }
 }
 
-impl PartialEq for ClientTool {
+impl PartialEq for OfferedTool {
     fn eq(&self, other: &Self) -> bool {
         (&self.name, &self.description, &self.input)
             == (&other.name, &other.description, &other.input)
@@ -91,6 +106,12 @@ impl PartialEq for ClientTool {
 }
 
 impl fmt::Debug for ClientTool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Debug for OfferedTool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ClientTool").field("name", &self.name).finish_non_exhaustive()
     }

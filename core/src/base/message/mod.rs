@@ -8,8 +8,8 @@ mod traceparent;
 use std::sync::Arc;
 
 pub use attachment::Attachment;
-pub(crate) use client::Client;
 pub use client::ClientTool;
+pub(crate) use client::{Client, OfferedTool};
 pub use signal::Signal;
 
 use crate::base::answer_schema::AnswerSchema;
@@ -117,7 +117,7 @@ impl Message {
     /// wrappers cover it. A tool of the agent's that has the same name comes first.
     #[must_use]
     pub fn offer(mut self, tool: ClientTool) -> Self {
-        Arc::make_mut(self.client.get_or_insert_default()).tools.push(tool);
+        Arc::make_mut(self.client.get_or_insert_default()).tools.push(tool.0);
         self
     }
 
@@ -129,7 +129,7 @@ impl Message {
         self
     }
 
-    pub(crate) fn client_tools(&self) -> &[ClientTool] {
+    pub(crate) fn client_tools(&self) -> &[OfferedTool] {
         self.client.as_ref().map_or(&[], |client| &client.tools)
     }
 
