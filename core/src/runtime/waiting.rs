@@ -85,6 +85,19 @@ impl Deciding {
         }
         self
     }
+
+    /// An approval or a denial, and no answer. Only an answer can have failed to encode.
+    #[cfg(feature = "server")]
+    pub(crate) fn is_decision(&self) -> bool {
+        self.resolution.as_ref().is_ok_and(|resolution| resolution.manner == Manner::Decided)
+    }
+
+    /// Another runtime's database can have a conversation of the same address.
+    #[cfg(feature = "server")]
+    pub(crate) fn is_about(&self, chat: &Conversation) -> bool {
+        self.chat.address == chat.address
+            && std::sync::Arc::ptr_eq(self.chat.runtime.shared(), chat.runtime.shared())
+    }
 }
 
 impl IntoFuture for Deciding {

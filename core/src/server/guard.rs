@@ -77,7 +77,7 @@ impl Granted {
         message: Message,
         initial_data: Option<Value>,
     ) -> Result<Receipt, Problem> {
-        self.expect(&[Action::Send])?;
+        self.expect(Action::Send)?;
         self.check(&message)?;
         Ok(self.admit(message, initial_data, Condition::Always).await?)
     }
@@ -110,8 +110,15 @@ impl Granted {
     }
 
     /// Stores a decision or an answer, as made [by](Grant::by) the caller.
+    ///
+    /// An approval or a denial needs [`Action::Decide`], and an answer or a decline needs [`Action::Answer`]. One that
+    /// lacks it, or that is of another [conversation](Self::conversation), gets [`Config`](ErrorKind::Config).
     pub async fn resolve(&self, deciding: Deciding) -> Result<(), Error> {
-        self.expect(&[Action::Decide, Action::Answer])?;
+        self.expect(if deciding.is_decision() { Action::Decide } else { Action::Answer })?;
+        if !deciding.is_about(&self.chat) {
+            let mistake = "a route was let into one conversation, and resolves a call of another";
+            return Err(Error::new(ErrorKind::Config, mistake));
+        }
         self.grant.by.iter().fold(deciding, Deciding::by).await
     }
 
@@ -130,11 +137,9 @@ impl Granted {
         self.grant.initial_data.is_none()
     }
 
-    fn expect(&self, actions: &[Action]) -> Result<(), Error> {
-        let mistake =
-            || format!("a route has asked for {:?}, and needs one of {actions:?}", self.action);
-        actions
-            .contains(&self.action)
+    fn expect(&self, needed: Action) -> Result<(), Error> {
+        let mistake = || format!("a route has asked for {:?}, and needs {needed:?}", self.action);
+        (self.action == needed)
             .then_some(())
             .ok_or_else(|| Error::new(ErrorKind::Config, mistake()))
     }

@@ -1,5 +1,6 @@
 //! Decisions and answers over HTTP.
 
+use pothook::ErrorKind;
 use pothook::server::{Access, AccessRequest, Action, AgentRouter, Denial, Grant};
 use serde_json::{Value, json};
 
@@ -97,5 +98,42 @@ async fn a_router_takes_neither_until_it_is_told_to_and_each_is_an_action_of_its
         ],
     );
     assert_eq!(fold(&Value::Null, customer.updates("-1").await), fold(&history, Vec::new()));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_grant_resolves_only_its_own_kind_of_wait_in_its_own_conversation() -> Outcome {
+    let (bench, other_bench) = (Bench::new(), Bench::new());
+    bench.batch(&[("act", "ask"), ("count", "teas")]).say("Done.");
+    let runtime = bench.builder().agent(desk()).start().await?;
+    let other_runtime = other_bench.builder().agent(desk()).start().await?;
+    let chat = runtime.conversation(desk(), "c");
+    let waiting = chat.ask("Go.").await.unwrap_err();
+    let (approval, call) = (waiting.approvals()[0].id(), waiting.pending_calls()[0].id());
+    let request = axum::http::Request::new(()).into_parts().0;
+    let grant = async |runtime, id, action| {
+        let router = AgentRouter::new(runtime, desk(), Access::open_to_all());
+        router.accept_decisions().accept_answers().guard(&request, id, action).await.unwrap()
+    };
+
+    let mistakes = [
+        (&runtime, "c", Action::Answer, chat.approve(approval)),
+        (&runtime, "c", Action::Answer, chat.deny(approval, "No.")),
+        (&runtime, "c", Action::Decide, chat.answer(call, 3)),
+        (&runtime, "c", Action::Decide, chat.decline(call, "No.")),
+        (&runtime, "c", Action::Send, chat.approve(approval)),
+        (&runtime, "other", Action::Decide, chat.approve(approval)),
+        (&runtime, "other", Action::Answer, chat.answer(call, 3)),
+        (&other_runtime, "c", Action::Decide, chat.approve(approval)),
+    ];
+    for (runtime, id, action, deciding) in mistakes {
+        let refused = grant(runtime, id, action).await.resolve(deciding).await.unwrap_err();
+        assert_eq!(refused.kind(), ErrorKind::Config, "{id} {action:?}");
+    }
+    assert_eq!((chat.pending_approvals().await?.len(), chat.pending_calls().await?.len()), (1, 1));
+
+    grant(&runtime, "c", Action::Decide).await.resolve(chat.approve(approval)).await?;
+    grant(&runtime, "c", Action::Answer).await.resolve(chat.answer(call, 3)).await?;
+    assert_eq!(chat.read(&waiting.approvals()[0].receipt()).await?.text(), "Done.");
     Ok(())
 }
