@@ -4,7 +4,7 @@
 //! a server of your own, with [`HttpProvider::dialect`](super::HttpProvider::dialect).
 
 /// The facts by which a request is written. Each protocol reads those that concern it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts about a server")]
 pub struct Dialect {
@@ -49,7 +49,7 @@ pub struct Dialect {
     pub reports_hosted_calls: bool,
 
     /// Beside which tools it can be held to a schema. At other times a typed answer comes through a tool.
-    pub takes_answer_schema: Beside,
+    pub takes_answer_schema: SchemaSupport,
     /// The part of JSON Schema that it can be held to.
     pub schema_subset: SchemaSubset,
 
@@ -73,7 +73,7 @@ pub struct Dialect {
     /// Without this, a failed call's result on Bedrock says so in its text.
     pub takes_result_status: bool,
     /// Without this, a stream that just stops is taken for a whole answer.
-    pub sends_finish_reason: bool,
+    pub(crate) sends_finish_reason: bool,
 }
 
 /// When a model takes a setting.
@@ -162,18 +162,18 @@ pub enum CallIds {
     Omitted,
 }
 
-/// The tools beside which a model takes a schema for its answer.
+/// In which requests a model takes a schema for its answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Beside {
+pub enum SchemaSupport {
     /// It takes no schema, even without tools.
     Never,
     /// Only in a request without tools.
-    NoTools,
+    WithoutTools,
     /// Beside functions, but no tool that the provider runs.
-    Functions,
+    WithFunctions,
     /// Beside any tool.
-    AnyTools,
+    WithAnyTools,
 }
 
 /// The part of JSON Schema to which a server can hold a model. Each has closed objects, lists,

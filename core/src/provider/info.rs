@@ -1,6 +1,6 @@
 //! Facts about one model.
 
-use super::dialect::{Beside, SchemaSubset, ToolLimit};
+use super::dialect::{SchemaSubset, SchemaSupport, ToolLimit};
 use super::{Channel, InPlace};
 use crate::base::model::Thinking;
 use crate::base::usage::Rates;
@@ -20,7 +20,7 @@ pub struct ModelInfo {
     pub(super) takes_sampling: Option<bool>,
     pub(super) has_structured_output: Option<bool>,
     /// Only a built-in protocol sets it, since no other rewrites a schema.
-    pub(super) answer_schemas: Option<(Beside, SchemaSubset)>,
+    pub(super) answer_schemas: Option<(SchemaSupport, SchemaSubset)>,
     pub(super) has_hour_cache: bool,
     pub(super) in_place: Option<InPlace>,
     /// Only a built-in protocol sets it, since no other can write a base.

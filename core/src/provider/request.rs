@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::dialect::{Beside, ToolLimit};
+use super::dialect::{SchemaSupport, ToolLimit};
 use super::{HostedTool, ModelInfo, Reconciled, ThinkingControl, Turn};
 use crate::base::model::{CacheLifetime, Model, Thinking, ToolChoice, split_spec};
 use crate::base::schema::SchemaDocument;
@@ -159,10 +159,12 @@ impl Request {
     pub(crate) fn can_hold_answer_to(&self, schema: &Value) -> bool {
         let (beside, subset) = self.info.answer_schemas.unzip();
         let by_dialect = match beside {
-            None | Some(Beside::Never) => false,
-            Some(Beside::NoTools) => self.tools.is_empty() && self.hosted_tools.is_empty(),
-            Some(Beside::Functions) => self.hosted_tools.is_empty(),
-            Some(Beside::AnyTools) => true,
+            None | Some(SchemaSupport::Never) => false,
+            Some(SchemaSupport::WithoutTools) => {
+                self.tools.is_empty() && self.hosted_tools.is_empty()
+            }
+            Some(SchemaSupport::WithFunctions) => self.hosted_tools.is_empty(),
+            Some(SchemaSupport::WithAnyTools) => true,
         };
         self.info.has_structured_output.unwrap_or(by_dialect)
             && subset.is_none_or(|subset| subset.express(schema).is_some())

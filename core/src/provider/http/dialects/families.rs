@@ -5,7 +5,7 @@ use Servers::{Among, Any, Of, On};
 
 use super::Facts;
 use crate::provider::dialect::{
-    Beside, CacheMarkers, CallIds, ResultFiles, SchemaSubset, ThinkingEcho, ThinkingField,
+    CacheMarkers, CallIds, ResultFiles, SchemaSubset, SchemaSupport, ThinkingEcho, ThinkingField,
     ThinkingTags, When,
 };
 use crate::provider::http::protocol::Wire::{self, Converse, GenerateContent};
@@ -135,20 +135,20 @@ static FAMILIES: &[(Servers, &[&str], Facts)] = &[
     // A schema is enforced by the server, so a model's name alone never says that it takes one.
     (Any, &["claude"], |d| d.schema_subset = SchemaSubset::Claude),
     // Its search answers with citations, which cannot go with a schema.
-    (Among(&["anthropic", "amazon-bedrock"]), CLAUDE_4_5_AND_4_6, |d| d.takes_answer_schema = Beside::Functions),
-    (Of("anthropic"), CLAUDE_FROM_4_7, |d| d.takes_answer_schema = Beside::Functions),
-    (Among(GPT_HOSTS), GPT_FROM_4O, |d| d.takes_answer_schema = Beside::AnyTools),
-    (Of("openrouter"), GPT_FROM_4O, |d| d.takes_answer_schema = Beside::Functions),
+    (Among(&["anthropic", "amazon-bedrock"]), CLAUDE_4_5_AND_4_6, |d| d.takes_answer_schema = SchemaSupport::WithFunctions),
+    (Of("anthropic"), CLAUDE_FROM_4_7, |d| d.takes_answer_schema = SchemaSupport::WithFunctions),
+    (Among(GPT_HOSTS), GPT_FROM_4O, |d| d.takes_answer_schema = SchemaSupport::WithAnyTools),
+    (Of("openrouter"), GPT_FROM_4O, |d| d.takes_answer_schema = SchemaSupport::WithFunctions),
     (Of("openai"), GPT_FROM_4O, |d| d.schema_subset = SchemaSubset::OpenAi),
     (Of("openai"), &["ft:gpt", "ft:o4"], |d| d.schema_subset = SchemaSubset::Basic),
     (Among(GPT_HOSTS), &["gpt-4o-2024-05-13", "gpt-5-2-pro", "gpt-5-4-pro", "audio", "image"], |d| {
-        d.takes_answer_schema = Beside::Never;
+        d.takes_answer_schema = SchemaSupport::Never;
     }),
-    (Among(GOOGLE), &["gemini-2-5"], |d| d.takes_answer_schema = Beside::NoTools),
-    (Among(GOOGLE), GEMINI_FROM_3, |d| d.takes_answer_schema = Beside::AnyTools),
-    (Among(GOOGLE), &["image", "tts"], |d| d.takes_answer_schema = Beside::Never),
-    (Of("mistral"), &["mistral", "ministral"], |d| d.takes_answer_schema = Beside::NoTools),
-    (Of("xai"), &["grok-4"], |d| d.takes_answer_schema = Beside::AnyTools),
+    (Among(GOOGLE), &["gemini-2-5"], |d| d.takes_answer_schema = SchemaSupport::WithoutTools),
+    (Among(GOOGLE), GEMINI_FROM_3, |d| d.takes_answer_schema = SchemaSupport::WithAnyTools),
+    (Among(GOOGLE), &["image", "tts"], |d| d.takes_answer_schema = SchemaSupport::Never),
+    (Of("mistral"), &["mistral", "ministral"], |d| d.takes_answer_schema = SchemaSupport::WithoutTools),
+    (Of("xai"), &["grok-4"], |d| d.takes_answer_schema = SchemaSupport::WithAnyTools),
 ];
 
 pub(super) fn matching(

@@ -9,8 +9,8 @@ pub(super) use vendors::{Platform, VENDORS, Vendor};
 
 use super::protocol::Wire;
 use crate::provider::dialect::{
-    Beside, CacheMarkers, CallIds, Dialect, ResultFiles, SchemaSubset, ThinkingEcho, ThinkingField,
-    ThinkingTags, ToolLimit, When,
+    CacheMarkers, CallIds, Dialect, ResultFiles, SchemaSubset, SchemaSupport, ThinkingEcho,
+    ThinkingField, ThinkingTags, ToolLimit, When,
 };
 use crate::provider::{Channel, InPlace, catalog};
 
@@ -35,7 +35,7 @@ const CHAT: Dialect = Dialect {
     call_ids: CallIds::AtMost(40),
     web_search: None,
     reports_hosted_calls: false,
-    takes_answer_schema: Beside::Never,
+    takes_answer_schema: SchemaSupport::Never,
     schema_subset: SchemaSubset::Basic,
     cache_markers: CacheMarkers::None,
     takes_cache_key: false,

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{body_of, endpoint, request, user};
 use crate::base::schema::SchemaDocument;
-use crate::provider::dialect::{Beside, SchemaSubset};
+use crate::provider::dialect::{SchemaSubset, SchemaSupport};
 use crate::provider::http::draft::Seals;
 use crate::provider::{
     HostedTool, Hosting, ModelInfo, OpenAiCompatible, Provider, Request, Severity, ToolDefinition,
@@ -75,7 +75,8 @@ fn an_author_has_the_last_word_on_the_model_and_the_subset_on_the_schema() {
     assert_eq!(holds(on(own().model("gpt-5", says(true))), &map()), [false; 3]);
     let openai = OpenAiCompatible::built_in("openai").unwrap();
     assert_eq!(holds(on(openai.model("gpt-5", says(false))), &plain()), [false; 3]);
-    let corrected = own().dialect(|_, dialect| dialect.takes_answer_schema = Beside::NoTools);
+    let corrected =
+        own().dialect(|_, dialect| dialect.takes_answer_schema = SchemaSupport::WithoutTools);
     assert_eq!(holds(on(corrected), &plain()), [true, false, false]);
     // A `Provider` of the author's own has no subset.
     assert_eq!(holds(with(says(true)), &map()), [true; 3]);
