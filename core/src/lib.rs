@@ -139,8 +139,8 @@ pub use crate::runtime::{
     Retry, Runtime, RuntimeBuilder, SettledContext, Watch,
 };
 pub use crate::view::{
-    CacheBreak, CallKind, Entry, Event, Exchange, History, ModelCall, Part, Reply, Role,
-    RuntimeEvent, RuntimeEventKind, SubagentTrace, ToolState, Trace,
+    AnswerTrace, CacheBreak, CallKind, Entry, Event, Exchange, History, ModelCall, Part, Reply,
+    Role, RuntimeEvent, RuntimeEventKind, SubagentTrace, ToolState, Trace,
 };
 
 // Through a glob, rustdoc lists each hook as a function, and leaves out its hidden twin.

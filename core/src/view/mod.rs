@@ -34,7 +34,7 @@ pub(crate) use runtime_event::Narrator;
 pub use runtime_event::{RuntimeEvent, RuntimeEventKind};
 #[cfg(feature = "cli")]
 pub(crate) use timeline::Timeline;
-pub use trace::{CallKind, ModelCall, SubagentTrace, Trace};
+pub use trace::{AnswerTrace, CallKind, ModelCall, SubagentTrace, Trace};
 pub(crate) use tracer::Tracer;
 #[cfg(feature = "server")]
 pub(crate) use update::{TextKind, Update, updates};

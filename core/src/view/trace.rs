@@ -53,6 +53,28 @@ impl SubagentTrace {
     }
 }
 
+/// A call of an outside tool, and how its wait ended. It serialises as the call with a `decision`, as an
+/// [`Approval`] does.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct AnswerTrace {
+    #[serde(flatten)]
+    pub(super) call: PendingCall,
+    pub(super) decision: Option<Decision>,
+}
+
+impl AnswerTrace {
+    /// The call, as it was while it waited.
+    pub fn call(&self) -> &PendingCall {
+        &self.call
+    }
+
+    /// Who gave the answer, or why there was none. An answered call counts as approved, and one that still waits
+    /// has no decision.
+    pub fn decision(&self) -> Option<&Decision> {
+        self.decision.as_ref()
+    }
+}
+
 /// What a [`ModelCall`] was for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -90,7 +112,7 @@ pub struct ModelCall {
     pub(super) called: Vec<Call>,
     pub(super) approvals: Vec<Approval>,
     pub(super) tool_calls: Vec<ToolCallInfo>,
-    pub(super) answers: Vec<(PendingCall, Option<Decision>)>,
+    pub(super) answers: Vec<AnswerTrace>,
     pub(super) subagents: Vec<SubagentTrace>,
 }
 
@@ -165,7 +187,7 @@ impl ModelCall {
     }
 
     /// Its calls of outside tools, each with who gave the answer, or why there was none.
-    pub fn answers(&self) -> &[(PendingCall, Option<Decision>)] {
+    pub fn answers(&self) -> &[AnswerTrace] {
         &self.answers
     }
 

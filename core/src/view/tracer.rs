@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::cache_break::StartWatch;
-use super::{CallKind, ModelCall, SubagentTrace, Trace};
+use super::{AnswerTrace, CallKind, ModelCall, SubagentTrace, Trace};
 use crate::agent::render::{TaskLink, ToolCallInfo};
 use crate::base::approval::Decision;
 use crate::base::ids::{Seq, SubmissionId, Uid};
@@ -204,7 +204,7 @@ impl ModelCall {
         let holder = self.called.iter().find(|call| call.id == holder);
         match holder.map(|holder| holder.waiting(id, terms).pending(self.submission)) {
             Some(Pending::Approval(approval)) => self.approvals.push(approval),
-            Some(Pending::Call(call)) => self.answers.push((call, None)),
+            Some(Pending::Call(call)) => self.answers.push(AnswerTrace { call, decision: None }),
             None => {}
         }
     }
@@ -212,7 +212,8 @@ impl ModelCall {
     fn note_decision(&mut self, id: &str, decision: &Decision) {
         let approvals =
             self.approvals.iter_mut().map(|approval| (&approval.id, &mut approval.decision));
-        let answers = self.answers.iter_mut().map(|(call, decision)| (&call.id, decision));
+        let answers =
+            self.answers.iter_mut().map(|AnswerTrace { call, decision }| (&call.id, decision));
         if let Some((_, slot)) = approvals.chain(answers).find(|(each, _)| *each == id) {
             *slot = Some(decision.clone());
         }

@@ -104,7 +104,11 @@ async fn an_outside_call_takes_the_first_valid_answer_after_a_restart(bench: Ben
     chat.decline(cups.id(), "No idea.").await?;
     chat.read(&teas.receipt()).await?;
     assert_eq!(bench.last_results(), ["3", "the call got no answer: No idea.", "BESIDE"]);
-    assert_eq!(chat.trace().await?.calls()[0].answers()[0].1.as_ref().unwrap().by(), Some("ana"));
+    let trace = chat.trace().await?;
+    let answered = &trace.calls()[0].answers()[0];
+    assert_eq!((answered.call().id(), answered.decision().unwrap().by()), (teas.id(), Some("ana")));
+    let shown = json!(answered);
+    assert_eq!((&shown["id"], &shown["decision"]["by"]), (&json!(teas.id()), &json!("ana")));
     Ok(())
 }
 

@@ -128,7 +128,7 @@ export interface Call {
   signals: { type: string; text: string }[];
   verdicts: { tool: string; verdict: 'allowed' | 'asked' | 'refused'; reason: string | null }[];
   approvals: (Wait & { decision: Decision | null })[];
-  answers: [Wait, Decision | null][];
+  answers: (Wait & { decision: Decision | null })[];
   toolErrors: { tool: string; error: string }[];
   files: ResultFile[];
   subagents: { name: string; timeline: { items: Item[] } | null }[];

@@ -62,7 +62,7 @@ export function Outcomes({ call }: { call: Call }): VNode {
       {call.summary && <Fact name="summary"><Foldable text={call.summary} /></Fact>}
       {call.verdicts.map(({ tool, verdict, reason }, index) => <Fact key={`verdict ${index}`} name="policy" tone={VERDICT_TONES[verdict]}>{tool}: {verdict}{reason && ` (${reason})`}</Fact>)}
       {call.approvals.map(({ id, tool, decision }) => <Fact key={id} name="approval" tone="warn">{tool}: {resolution(decision, 'approved', 'denied')}</Fact>)}
-      {call.answers.map(([{ id, tool }, decision]) => <Fact key={id} name="outside call" tone="warn">{tool}: {resolution(decision, 'answered', 'declined')}</Fact>)}
+      {call.answers.map(({ id, tool, decision }) => <Fact key={id} name="outside call" tone="warn">{tool}: {resolution(decision, 'answered', 'declined')}</Fact>)}
       {call.toolErrors.filter((each) => !isRefusal(each)).map(({ tool, error }, index) => <Fact key={`error ${index}`} name="tool error" tone="bad"><Foldable text={`${tool}: ${error}`} /></Fact>)}
     </>
   );
