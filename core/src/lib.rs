@@ -80,7 +80,7 @@ mod conversation;
 pub mod front_end;
 mod hooks;
 #[cfg(feature = "mcp")]
-mod mcp;
+pub mod mcp;
 #[cfg(feature = "mcp-server")]
 pub mod mcp_server;
 pub mod provider;
@@ -128,10 +128,7 @@ pub use crate::base::preview::Preview;
 pub use crate::base::timer::Timer;
 pub use crate::base::usage::{Cost, Rates, Usage};
 #[cfg(feature = "mcp")]
-pub use crate::mcp::{
-    McpClientCredentials, McpConnection, McpContent, McpFilledPrompt, McpPrompt, McpPromptArgument,
-    McpPromptMessage, McpResource,
-};
+pub use crate::mcp::connection::McpConnection;
 pub use crate::provider::Source;
 pub use crate::runtime::{
     ApprovalContext, Conversation, ConversationInfo, ConversationPage, Damage, DeadLetter,

@@ -11,7 +11,7 @@ const MAX_FILENAME_BYTES: usize = 128;
 /// One part of an MCP server's resource or prompt.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum McpContent {
+pub enum Content {
     /// Text.
     #[non_exhaustive]
     Text {
@@ -62,7 +62,7 @@ impl LeftOut {
     }
 }
 
-impl McpContent {
+impl Content {
     /// The text, also of a text, JSON, XML or YAML file in UTF-8 that the server sent as bytes.
     pub fn text(&self) -> Option<&str> {
         match self {
@@ -152,10 +152,10 @@ impl McpContent {
 
 /// A result's parts as one text.
 pub(super) fn show_all(
-    parts: impl Iterator<Item = Result<McpContent, LeftOut>>,
+    parts: impl Iterator<Item = Result<Content, LeftOut>>,
     attach: impl Fn(Attachment) -> Result<(), String>,
 ) -> String {
-    let show = |part: Result<McpContent, LeftOut>| match part {
+    let show = |part: Result<Content, LeftOut>| match part {
         Ok(content) => content.show(&attach),
         Err(left_out) => left_out.note(),
     };

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use rmcp::model::{CallToolResult, ContentBlock, ErrorData, ResourceContents};
 use serde_json::Value;
 
-use super::McpContent;
+use super::Content;
 use super::sloppy::as_text;
 use crate::agent::tool::ToolContext;
 use crate::base::failure::Failure;
@@ -69,8 +69,8 @@ fn part(block: ContentBlock, attach: impl Fn(Attachment) -> Result<(), String>) 
         _ => None,
     };
     let mut is_attached = false;
-    let words = match McpContent::from_block(block) {
-        Ok(McpContent::Text { text, uri: Some(uri), .. }) if !uri.is_empty() => {
+    let words = match Content::from_block(block) {
+        Ok(Content::Text { text, uri: Some(uri), .. }) if !uri.is_empty() => {
             format!("[{uri}]\n{text}")
         }
         Ok(content) => content.show(|file| attach(file).inspect(|()| is_attached = true)),

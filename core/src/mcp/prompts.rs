@@ -1,18 +1,18 @@
 //! A server's prompts, for an author's code.
 
 use futures_util::TryFutureExt;
-use rmcp::model::{GetPromptRequestParams, JsonObject, PromptMessage, Role};
+use rmcp::model::{GetPromptRequestParams, JsonObject, Role};
 
 use super::content::LeftOut;
 use super::session::Client;
-use super::{McpConnection, McpContent, pages};
+use super::{Content, McpConnection, pages};
 use crate::base::error::Error;
 use crate::base::message::{Attachment, Message};
 
 /// A prompt that an MCP server offers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct McpPrompt {
+pub struct Prompt {
     /// What to give to [`get_prompt`](McpConnection::get_prompt).
     pub name: String,
     /// A name to show to people.
@@ -20,13 +20,13 @@ pub struct McpPrompt {
     /// What it is for.
     pub description: Option<String>,
     /// What it can be filled in with.
-    pub arguments: Vec<McpPromptArgument>,
+    pub arguments: Vec<PromptArgument>,
 }
 
-/// A blank in an [`McpPrompt`].
+/// A blank in a [`Prompt`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct McpPromptArgument {
+pub struct PromptArgument {
     /// Its name.
     pub name: String,
     /// What to put there.
@@ -40,37 +40,37 @@ pub struct McpPromptArgument {
 /// It converts into one user's [`Message`], with its images and PDFs attached.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct McpFilledPrompt {
+pub struct FilledPrompt {
     /// What it is for.
     pub description: Option<String>,
     /// Its messages, in order.
-    pub messages: Vec<McpPromptMessage>,
+    pub messages: Vec<PromptMessage>,
 }
 
-/// One message of an [`McpFilledPrompt`].
+/// One message of a [`FilledPrompt`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum McpPromptMessage {
+pub enum PromptMessage {
     /// The user's.
-    User(McpContent),
+    User(Content),
     /// The assistant's, as in an example of a dialogue.
-    Assistant(McpContent),
+    Assistant(Content),
 }
 
 impl McpConnection {
     /// Lists the server's prompts, through all pages.
-    pub async fn list_prompts(&self) -> Result<Vec<McpPrompt>, Error> {
+    pub async fn list_prompts(&self) -> Result<Vec<Prompt>, Error> {
         let list = |client: Client| async move {
             let page = |at| client.list_prompts(at).map_ok(|page| (page.prompts, page.next_cursor));
             pages::all(page, |prompt| &prompt.name).await
         };
         let listed = self.query("list its prompts", list).await?;
-        let argument = |argument: rmcp::model::PromptArgument| McpPromptArgument {
+        let argument = |argument: rmcp::model::PromptArgument| PromptArgument {
             name: argument.name,
             description: argument.description,
             is_required: argument.required.unwrap_or(false),
         };
-        let prompts = listed.into_iter().map(|prompt| McpPrompt {
+        let prompts = listed.into_iter().map(|prompt| Prompt {
             name: prompt.name,
             title: prompt.title,
             description: prompt.description,
@@ -91,7 +91,7 @@ impl McpConnection {
         &self,
         name: &str,
         arguments: &[(&str, &str)],
-    ) -> Result<McpFilledPrompt, Error> {
+    ) -> Result<FilledPrompt, Error> {
         let arguments: JsonObject =
             arguments.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         let request = &GetPromptRequestParams::new(name).with_arguments(arguments);
@@ -99,22 +99,22 @@ impl McpConnection {
         let get = |client: Client| async move { client.get_prompt(request.clone()).await };
         let filled = self.query(&goal, get).await?;
         let messages = filled.messages.into_iter().map(decode).collect::<Result<_, _>>();
-        Ok(McpFilledPrompt {
+        Ok(FilledPrompt {
             description: filled.description,
             messages: messages.map_err(|left_out| self.cannot(&goal, &left_out.reason))?,
         })
     }
 }
 
-fn decode(message: PromptMessage) -> Result<McpPromptMessage, LeftOut> {
-    let content = McpContent::from_block(message.content)?;
+fn decode(message: rmcp::model::PromptMessage) -> Result<PromptMessage, LeftOut> {
+    let content = Content::from_block(message.content)?;
     Ok(match message.role {
-        Role::User => McpPromptMessage::User(content),
-        Role::Assistant => McpPromptMessage::Assistant(content),
+        Role::User => PromptMessage::User(content),
+        Role::Assistant => PromptMessage::Assistant(content),
     })
 }
 
-impl McpFilledPrompt {
+impl FilledPrompt {
     /// The messages as paragraphs, with a note for each file. If the assistant speaks in any, each
     /// starts with `User:` or `Assistant:`.
     pub fn text(&self) -> String {
@@ -123,12 +123,12 @@ impl McpFilledPrompt {
 
     fn show(&self, mut attach: impl FnMut(Attachment) -> Result<(), String>) -> String {
         let is_dialogue =
-            self.messages.iter().any(|message| matches!(message, McpPromptMessage::Assistant(_)));
+            self.messages.iter().any(|message| matches!(message, PromptMessage::Assistant(_)));
         let paragraphs = self.messages.iter().map(|message| {
             let (speaker, content) = match message {
-                McpPromptMessage::User(content) if is_dialogue => ("User: ", content),
-                McpPromptMessage::User(content) => ("", content),
-                McpPromptMessage::Assistant(content) => ("Assistant: ", content),
+                PromptMessage::User(content) if is_dialogue => ("User: ", content),
+                PromptMessage::User(content) => ("", content),
+                PromptMessage::Assistant(content) => ("Assistant: ", content),
             };
             format!("{speaker}{}", content.show(&mut attach))
         });
@@ -136,8 +136,8 @@ impl McpFilledPrompt {
     }
 }
 
-impl From<McpFilledPrompt> for Message {
-    fn from(prompt: McpFilledPrompt) -> Self {
+impl From<FilledPrompt> for Message {
+    fn from(prompt: FilledPrompt) -> Self {
         let mut files = Vec::new();
         let text = prompt.show(|file| {
             files.push(file);

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::content::show_all;
-use super::{McpConnection, McpContent};
+use super::{Content, McpConnection};
 use crate::agent::tool::{Annotations, Definition, Tool, ToolContext, ToolSource};
 use crate::base::failure::Failure;
 
@@ -72,6 +72,6 @@ async fn list(connection: &McpConnection, offset: usize) -> Result<Value, Failur
 }
 
 async fn read(connection: &McpConnection, uri: &str, cx: &ToolContext) -> Result<String, Failure> {
-    let parts = connection.read_undecoded(uri).await?.into_iter().map(McpContent::from_resource);
+    let parts = connection.read_undecoded(uri).await?.into_iter().map(Content::from_resource);
     Ok(show_all(parts, |file| cx.attach(file).map_err(|error| error.to_string())))
 }

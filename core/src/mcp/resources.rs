@@ -6,13 +6,13 @@ use rmcp::model::{ErrorCode, ReadResourceRequestParams, ResourceContents};
 use serde::Serialize;
 
 use super::session::Client;
-use super::{McpConnection, McpContent, pages};
+use super::{Content, McpConnection, pages};
 use crate::base::error::Error;
 
 /// Something that an MCP server offers to read, or a template for many such things.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct McpResource {
+pub struct Resource {
     /// Its address. A template's has variables in the manner of RFC 6570, as in `notes://{id}`.
     pub uri: String,
     /// Its name.
@@ -33,14 +33,14 @@ pub struct McpResource {
 
 impl McpConnection {
     /// Lists the server's resources, through all pages.
-    pub async fn list_resources(&self) -> Result<Vec<McpResource>, Error> {
+    pub async fn list_resources(&self) -> Result<Vec<Resource>, Error> {
         let list = |client: Client| async move {
             let page =
                 |at| client.list_resources(at).map_ok(|page| (page.resources, page.next_cursor));
             pages::all(page, |resource| &resource.uri).await
         };
         let listed = self.query("list its resources", list).await?;
-        let resources = listed.into_iter().map(|resource| McpResource {
+        let resources = listed.into_iter().map(|resource| Resource {
             uri: resource.uri,
             name: resource.name,
             title: resource.title,
@@ -52,7 +52,7 @@ impl McpConnection {
     }
 
     /// Lists the templates of the server's other resources. Fill in a `uri` to read one.
-    pub async fn list_resource_templates(&self) -> Result<Vec<McpResource>, Error> {
+    pub async fn list_resource_templates(&self) -> Result<Vec<Resource>, Error> {
         let list = |client: Client| async move {
             let page = |at| {
                 client
@@ -68,7 +68,7 @@ impl McpConnection {
             }
         };
         let listed = self.query("list its resource templates", list).await?;
-        let templates = listed.into_iter().map(|template| McpResource {
+        let templates = listed.into_iter().map(|template| Resource {
             uri: template.uri_template,
             name: template.name,
             title: template.title,
@@ -82,14 +82,15 @@ impl McpConnection {
     /// Reads a resource. It can have several parts, as a folder does.
     ///
     /// ```
-    /// # use pothook::{Error, McpConnection, McpContent};
+    /// # use pothook::mcp::Content;
+    /// # use pothook::{Error, McpConnection};
     /// async fn style_guide(wiki: &McpConnection) -> Result<String, Error> {
     ///     let parts = wiki.read_resource("wiki://style-guide").await?;
-    ///     Ok(parts.iter().filter_map(McpContent::text).collect())
+    ///     Ok(parts.iter().filter_map(Content::text).collect())
     /// }
     /// ```
-    pub async fn read_resource(&self, uri: &str) -> Result<Vec<McpContent>, Error> {
-        let parts = self.read_undecoded(uri).await?.into_iter().map(McpContent::from_resource);
+    pub async fn read_resource(&self, uri: &str) -> Result<Vec<Content>, Error> {
+        let parts = self.read_undecoded(uri).await?.into_iter().map(Content::from_resource);
         parts
             .collect::<Result<_, _>>()
             .map_err(|left_out| self.cannot(&format!("read {uri:?}"), &left_out.reason))

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::grant::{ClientAuthentication, Grant};
 use super::web::{exchange, is_loopback, origin, secure_url};
-use super::{Authority, McpClientCredentials};
+use super::{Authority, ClientCredentials};
 
 #[derive(Deserialize)]
 struct ResourceMetadata {
@@ -26,7 +26,7 @@ struct IssuerMetadata {
 pub(super) async fn discover(
     http: &Client,
     server: &str,
-    credentials: &McpClientCredentials,
+    credentials: &ClientCredentials,
     challenge: &str,
 ) -> Result<Grant, String> {
     let server = Url::parse(server).map_err(|error| format!("its URL is invalid: {error}"))?;

@@ -7,7 +7,7 @@ use reqwest::{Client, RequestBuilder, StatusCode, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
-use super::McpClientCredentials;
+use super::ClientCredentials;
 use super::web::{exchange, origin};
 
 /// Only these are repeated from a refusal, whose other words could quote the secret.
@@ -56,7 +56,7 @@ impl Grant {
     pub(super) async fn ask(
         &mut self,
         http: &Client,
-        credentials: &McpClientCredentials,
+        credentials: &ClientCredentials,
     ) -> Result<Issued, String> {
         let endpoint = format!("the token endpoint at {}", origin(&self.token_url));
         let mut problem = "takes no client secret".to_owned();
@@ -82,7 +82,7 @@ impl Grant {
     fn request(
         &self,
         http: &Client,
-        credentials: &McpClientCredentials,
+        credentials: &ClientCredentials,
         authentication: ClientAuthentication,
     ) -> RequestBuilder {
         let (id, secret) = (credentials.id.as_str(), credentials.secret.expose_secret());

@@ -18,7 +18,7 @@ pub(super) use tokens::{Token, Tokens};
 /// [`issuer`](Self::issuer) or [`token_url`](Self::token_url) takes that choice from it.
 #[derive(Clone)]
 #[must_use]
-pub struct McpClientCredentials {
+pub struct ClientCredentials {
     id: String,
     secret: SecretString,
     scopes: Option<Vec<String>>,
@@ -33,7 +33,7 @@ enum Authority {
     TokenUrl(String),
 }
 
-impl McpClientCredentials {
+impl ClientCredentials {
     /// A client that is registered with the authorization server.
     pub fn new(id: impl Into<String>, secret: impl Into<String>) -> Self {
         let (id, secret) = (id.into(), secret.into().into());
@@ -65,8 +65,8 @@ impl McpClientCredentials {
     }
 }
 
-impl fmt::Debug for McpClientCredentials {
+impl fmt::Debug for ClientCredentials {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("McpClientCredentials").field("id", &self.id).finish_non_exhaustive()
+        f.debug_struct("ClientCredentials").field("id", &self.id).finish_non_exhaustive()
     }
 }

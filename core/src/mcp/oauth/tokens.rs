@@ -11,13 +11,13 @@ use tokio::time::Instant;
 
 use super::discovery::discover;
 use super::grant::Grant;
-use super::{Authority, McpClientCredentials};
+use super::{Authority, ClientCredentials};
 
 /// A token is replaced this long before it expires, or at half its life if that is later.
 const MARGIN: Duration = Duration::from_mins(1);
 
 pub(in crate::mcp) struct Tokens {
-    pub(in crate::mcp) credentials: McpClientCredentials,
+    pub(in crate::mcp) credentials: ClientCredentials,
     /// Held during a renewal.
     state: Mutex<State>,
     /// How many renewals have ended, so that a request can tell that it has waited for one.
@@ -50,7 +50,7 @@ impl Token {
 }
 
 impl Tokens {
-    pub(in crate::mcp) fn new(credentials: McpClientCredentials) -> Self {
+    pub(in crate::mcp) fn new(credentials: ClientCredentials) -> Self {
         Self { credentials, state: Mutex::default(), renewals: AtomicU64::new(0) }
     }
 

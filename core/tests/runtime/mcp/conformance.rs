@@ -2,7 +2,8 @@
 
 use std::env;
 
-use pothook::{McpClientCredentials, McpConnection};
+use pothook::McpConnection;
+use pothook::mcp::ClientCredentials;
 use serde_json::{Value, json};
 
 use super::{call, chat};
@@ -48,7 +49,7 @@ async fn act_as_client(scenario: &str) -> Outcome {
     if let (Some(id), Some(secret)) =
         (context["client_id"].as_str(), context["client_secret"].as_str())
     {
-        server = server.client_credentials(McpClientCredentials::new(id, secret));
+        server = server.client_credentials(ClientCredentials::new(id, secret));
     }
     let bench = Bench::new();
     let chat = chat(&bench, server.clone()).await;

@@ -1,7 +1,8 @@
 //! Prompts, and the messages that they become.
 
 use axum::response::Response;
-use pothook::{ErrorKind, McpPromptMessage, Message};
+use pothook::mcp::PromptMessage;
+use pothook::{ErrorKind, Message};
 use serde_json::{Value, json};
 
 use super::mock::{Mock, PNG, error, result};
@@ -55,7 +56,7 @@ async fn a_filled_prompt_becomes_text_or_a_message_with_its_files() -> Outcome {
     assert_has(&bench.last_request().transcript(), &["The hall.", "is attached"]);
 
     let drill = connection.get_prompt("drill", &[]).await?;
-    assert!(matches!(drill.messages[1], McpPromptMessage::Assistant(_)));
+    assert!(matches!(drill.messages[1], PromptMessage::Assistant(_)));
     assert_eq!(drill.text(), "User: One?\n\nAssistant: Two.");
     Ok(())
 }

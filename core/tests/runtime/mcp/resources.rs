@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use pothook::{ErrorKind, McpConnection, McpContent};
+use pothook::mcp::Content;
+use pothook::{ErrorKind, McpConnection};
 use serde_json::{Value, json};
 
 use super::mock::{Mock, PDF, error, result, tools};
@@ -52,7 +53,7 @@ async fn code_lists_and_reads_resources_in_one_session() -> Outcome {
 
     let parts = server.connection.read_resource("file:///plan.pdf").await?;
     assert_eq!(parts[0].text(), Some("A plan."));
-    assert!(matches!(&parts[1], McpContent::Binary { data, .. } if data == b"%PDF-1.7"));
+    assert!(matches!(&parts[1], Content::Binary { data, .. } if data == b"%PDF-1.7"));
     assert!(parts[1].to_attachment().unwrap().is_pdf());
 
     for (uri, cause) in

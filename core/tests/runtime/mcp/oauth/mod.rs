@@ -6,15 +6,16 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use futures_util::future::join_all;
-use pothook::{ErrorKind, McpClientCredentials, McpConnection};
+use pothook::mcp::ClientCredentials;
+use pothook::{ErrorKind, McpConnection};
 use serde_json::{Value, json};
 
 use super::{call, chat, connected, skip};
 use crate::support::*;
 use servers::{ID, ISSUER_METADATA, RESOURCE_METADATA, SECRET, Servers};
 
-fn client() -> McpClientCredentials {
-    McpClientCredentials::new(ID, SECRET)
+fn client() -> ClientCredentials {
+    ClientCredentials::new(ID, SECRET)
 }
 
 /// Every secret, key and token of the mock has this word in it.
@@ -211,7 +212,7 @@ async fn metadata_that_does_not_fit_never_gets_the_secret() {
 #[tokio::test]
 async fn a_refusal_or_a_useless_answer_of_the_token_endpoint_is_explained_without_secrets() {
     let servers = Servers::start().await;
-    let wrong = servers.connect(McpClientCredentials::new(ID, "hush, wrong"));
+    let wrong = servers.connect(ClientCredentials::new(ID, "hush, wrong"));
     assert_has(&failure(&wrong).await, &["invalid_client"]);
     assert_eq!(servers.state().token_requests, 2);
     assert_has(&failure(&servers.connect(client().scopes(["root"]))).await, &["invalid_scope"]);

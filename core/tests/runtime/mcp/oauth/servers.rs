@@ -7,7 +7,8 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use base64::Engine;
-use pothook::{McpClientCredentials, McpConnection};
+use pothook::McpConnection;
+use pothook::mcp::ClientCredentials;
 use serde_json::{Value, json};
 
 use crate::mcp::mock::{handshake, result, serve, tools};
@@ -97,7 +98,7 @@ impl Servers {
         self.issuer.replace("/tenant", "/token")
     }
 
-    pub fn connect(&self, credentials: McpClientCredentials) -> McpConnection {
+    pub fn connect(&self, credentials: ClientCredentials) -> McpConnection {
         McpConnection::http("s", format!("{}/mcp?key=hush", self.mcp))
             .client_credentials(credentials)
     }
