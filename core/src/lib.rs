@@ -127,9 +127,9 @@ pub use crate::base::model::{CacheLifetime, Compaction, Model, Thinking, ToolCho
 pub use crate::base::preview::Preview;
 pub use crate::base::timer::Timer;
 pub use crate::base::usage::{Cost, Rates, Usage};
+pub use crate::base::web_source::WebSource;
 #[cfg(feature = "mcp")]
 pub use crate::mcp::connection::McpConnection;
-pub use crate::provider::Source;
 pub use crate::runtime::{
     ApprovalContext, Conversation, ConversationInfo, ConversationPage, Damage, DeadLetter,
     Deciding, DueTimer, Events, Fork, Inbox, InboxEntry, InboxPage, Listing, Misfit, PageToken,

@@ -27,3 +27,4 @@ pub(crate) mod timer;
 pub(crate) mod tool_name;
 pub(crate) mod usage;
 pub(crate) mod wait;
+pub(crate) mod web_source;

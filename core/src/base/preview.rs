@@ -1,10 +1,10 @@
 //! A tool call that the model is still writing.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// Text of a call's input, for a message that [asks for it](crate::Message::with_previews). It is for
 /// show: the call that runs can have a repaired input, and a broken answer makes no call at all.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Preview {
     pub(crate) call_id: String,
     pub(crate) tool: String,

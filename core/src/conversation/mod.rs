@@ -22,6 +22,7 @@ mod size;
 mod state_edit;
 mod status;
 mod step;
+mod stored_lists;
 mod stored_message;
 mod stored_model;
 mod tally;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CatalogStamps, Cut, Edit, OutboxRecord, Position, Reconciliation, ResultFile, StoredMessage,
-    StoredModel, TimerRecord, ToolStamp,
+    StoredModel, TimerRecord, ToolStamp, stored_lists,
 };
 use crate::agent::render::TaskLink;
 use crate::base::error::{Audience, Error, ErrorKind, StoredError};
@@ -18,7 +18,8 @@ use crate::base::preview::Preview;
 use crate::base::time::Timestamp;
 use crate::base::usage::Usage;
 use crate::base::wait::{Resolution, Terms, WaitKind, is_default};
-use crate::provider::{LineNews, Source};
+use crate::base::web_source::WebSource;
+use crate::provider::LineNews;
 
 /// Records that are stored together or not at all.
 #[derive(Clone, Debug)]
@@ -145,7 +146,7 @@ pub(crate) enum Record {
         pieces: Vec<Piece>,
     },
     /// More of the calls that the model is writing. It is only shown.
-    Previewed(Vec<Preview>),
+    Previewed(#[serde(with = "stored_lists::previews")] Vec<Preview>),
     CallEnded {
         response: Seq,
         outcome: CallOutcome,
@@ -155,7 +156,8 @@ pub(crate) enum Record {
     /// The pages that the answer just ended draws on.
     Sources {
         response: Seq,
-        sources: Vec<Source>,
+        #[serde(with = "stored_lists::sources")]
+        sources: Vec<WebSource>,
     },
     /// One call of the summariser.
     Summarised {

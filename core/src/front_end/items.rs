@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use pothook::{Approval, ErrorKind, Exchange, Part, Source, ToolState};
+use pothook::{Approval, ErrorKind, Exchange, Part, ToolState, WebSource};
 use serde_json::{Value, json};
 
 use super::scene::Scene;
@@ -18,7 +18,7 @@ pub(super) enum Content<'a> {
     Text { voice: Voice, text: &'a str, is_whole: bool },
     Call(Call<'a>),
     Data { name: &'a str, value: Cow<'a, Value> },
-    Source(&'a Source),
+    Source(&'a WebSource),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::content::show_all;
-use super::{Content, McpConnection};
+use super::{Content, McpConnection, Resource};
 use crate::agent::tool::{Annotations, Definition, Tool, ToolContext, ToolSource};
 use crate::base::failure::Failure;
 
@@ -24,6 +24,25 @@ struct List {
 struct Read {
     /// A resource's URI, or a template's with its variables filled in.
     uri: String,
+}
+
+/// A resource as the model reads it.
+#[derive(Serialize)]
+struct Shown<'a>(#[serde(with = "ShownFields")] &'a Resource);
+
+#[derive(Serialize)]
+#[serde(remote = "Resource")]
+struct ShownFields {
+    uri: String,
+    name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    media_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    size: Option<u64>,
 }
 
 /// The server's own tools keep their names, and these give way.
@@ -62,7 +81,7 @@ async fn list(connection: &McpConnection, offset: usize) -> Result<Value, Failur
     let resources = connection.list_resources().await?;
     let templates = connection.list_resource_templates().await?;
     let [resources_shown, templates_shown] = [&resources, &templates]
-        .map(|all| all.iter().skip(offset).take(ENTRIES_PER_CALL).collect::<Vec<_>>());
+        .map(|all| all.iter().skip(offset).take(ENTRIES_PER_CALL).map(Shown).collect::<Vec<_>>());
     let mut page = json!({ "resources": resources_shown, "templates": templates_shown });
     let next = offset.saturating_add(ENTRIES_PER_CALL);
     if next < resources.len().max(templates.len()) {

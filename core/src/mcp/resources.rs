@@ -3,14 +3,13 @@
 use futures_util::TryFutureExt;
 use rmcp::ServiceError;
 use rmcp::model::{ErrorCode, ReadResourceRequestParams, ResourceContents};
-use serde::Serialize;
 
 use super::session::Client;
 use super::{Content, McpConnection, pages};
 use crate::base::error::Error;
 
 /// Something that an MCP server offers to read, or a template for many such things.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Resource {
     /// Its address. A template's has variables in the manner of RFC 6570, as in `notes://{id}`.
@@ -18,16 +17,12 @@ pub struct Resource {
     /// Its name.
     pub name: String,
     /// A name to show to people.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// What it holds.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// Its type, such as `text/markdown`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub media_type: Option<String>,
     /// Its size in bytes.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<u64>,
 }
 

@@ -2,15 +2,16 @@
 
 use serde_json::Value;
 
-use super::{Fragment, Source, StopReason, ToolCall};
+use super::{Fragment, StopReason, ToolCall};
 use crate::base::usage::Usage;
+use crate::base::web_source::WebSource;
 
 /// What one model call gave, or what a [wrapper](crate::use_around_model()) gives in its place.
 /// Text converts into one.
 #[derive(Clone, Debug)]
 pub struct ModelAnswer {
     pub(crate) fragments: Vec<Fragment>,
-    pub(crate) sources: Vec<Source>,
+    pub(crate) sources: Vec<WebSource>,
     pub(crate) stop: StopReason,
     pub(crate) usage: Usage,
 }

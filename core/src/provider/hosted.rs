@@ -1,8 +1,7 @@
-//! Tools that a provider runs itself, and the sources that they find.
+//! Tools that a provider runs itself.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use smol_str::SmolStr;
 
@@ -44,24 +43,5 @@ impl HostedTool {
             Hosting::WebSearch => None,
             Hosting::Declared { provider, .. } => Some(provider),
         }
-    }
-}
-
-/// A web page that an answer draws on. It serialises as its `url` and `title`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Source {
-    pub(crate) url: String,
-    pub(crate) title: String,
-}
-
-impl Source {
-    /// Its address, which is always HTTP or HTTPS.
-    pub fn url(&self) -> &str {
-        &self.url
-    }
-
-    /// Its title, which may be empty.
-    pub fn title(&self) -> &str {
-        &self.title
     }
 }

@@ -24,8 +24,8 @@ mod turn;
 pub use answer::ModelAnswer;
 pub use error::ProviderError;
 pub(crate) use error::{Hindrance, Severity};
+pub use hosted::HostedTool;
 pub(crate) use hosted::Hosting;
-pub use hosted::{HostedTool, Source};
 #[cfg(feature = "bedrock")]
 pub use http::BedrockConverse;
 pub(crate) use http::conventional_name;

@@ -6,11 +6,12 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
+use super::ToolCall;
 use super::dialect::ThinkingTags;
 use super::thinking_tags::TagReader;
-use super::{Source, ToolCall};
 use crate::base::preview::Preview;
 use crate::base::usage::{Rates, Usage};
+use crate::base::web_source::WebSource;
 
 const MAX_SOURCES: usize = 500;
 
@@ -27,7 +28,7 @@ struct Buffer {
 #[derive(Debug, Default)]
 pub(crate) struct Written {
     pub(crate) fragments: Vec<Fragment>,
-    pub(crate) sources: Vec<Source>,
+    pub(crate) sources: Vec<WebSource>,
     usage: Option<Usage>,
     has_been_taken: bool,
     tags: TagReader,
@@ -171,7 +172,7 @@ impl Output {
         let sources = &mut self.0.written.lock().sources;
         let is_web = url.starts_with("https://") || url.starts_with("http://");
         if is_web && sources.len() < MAX_SOURCES && sources.iter().all(|known| known.url != url) {
-            sources.push(Source { url: url.into(), title: title.into() });
+            sources.push(WebSource { url: url.into(), title: title.into() });
         }
     }
 

@@ -11,7 +11,7 @@ use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::ids::{Seq, SubmissionId, Uid};
 use crate::base::time::{Timestamp, millis};
-use crate::provider::Source;
+use crate::base::web_source::WebSource;
 use crate::view::{Entry, EntryId, Part, Purpose, Settlement, TextKind, ToolState, Update};
 
 pub(super) const NEXT_OFFSET: &str = "stream-next-offset";
@@ -145,7 +145,7 @@ fn part(part: &Part) -> Value {
 }
 
 /// Flue's clients refuse an update of a new type, so a source goes as a data part.
-fn part_name(source: &Source) -> String {
+fn part_name(source: &WebSource) -> String {
     format!("source-{:016x}", Digest::of(&[source.url.as_bytes()]).0)
 }
 

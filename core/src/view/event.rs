@@ -11,8 +11,9 @@ use crate::base::error::Error;
 use crate::base::ids::{Seq, SubmissionId};
 use crate::base::pending_call::PendingCall;
 use crate::base::preview::Preview;
+use crate::base::web_source::WebSource;
 use crate::conversation::{Commit, Record};
-use crate::provider::{LineNews, Source};
+use crate::provider::LineNews;
 
 /// Something that happened in answer to a submission. It serialises as its `type` and `data`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -59,7 +60,7 @@ pub enum Event {
         value: Value,
     },
     /// The answer that has just ended draws on this page.
-    Source(Source),
+    Source(WebSource),
     /// An object was merged into the response's metadata.
     Metadata(Value),
     /// The response rests until these calls are decided. The stream goes on after that.

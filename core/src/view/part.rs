@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::base::ids::FileId;
+use crate::base::web_source::WebSource;
 use crate::conversation::FileInfo;
-use crate::provider::Source;
 
 /// A piece of an [`Entry`](crate::Entry) or a [`Reply`](crate::Reply).
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -55,7 +55,7 @@ pub enum Part {
         value: Value,
     },
     /// A web page that the answer before it draws on.
-    Source(Source),
+    Source(WebSource),
     /// An attachment, without its bytes.
     #[non_exhaustive]
     Attachment {

@@ -12,8 +12,8 @@ use crate::base::error::{Error, ErrorKind};
 use crate::base::ids::{Seq, SubmissionId};
 use crate::base::time::Timestamp;
 use crate::base::usage::Usage;
+use crate::base::web_source::WebSource;
 use crate::conversation::{Commit, Outcome, Record, Tally};
-use crate::provider::Source;
 
 /// The response that answered a submission. Messages that joined one response share it.
 #[derive(Clone, Debug, PartialEq)]
@@ -90,7 +90,7 @@ impl Reply {
     }
 
     /// The web pages that the provider's own tools found for it, each once.
-    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+    pub fn sources(&self) -> impl Iterator<Item = &WebSource> {
         self.parts()
             .iter()
             .filter_map(|part| if let Part::Source(source) = part { Some(source) } else { None })

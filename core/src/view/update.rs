@@ -10,10 +10,10 @@ use crate::base::failure::tool_error_for_clients;
 use crate::base::ids::{FileId, Seq, SubmissionId, Uid};
 use crate::base::message::{Content, Demand, Signal};
 use crate::base::wait::WaitKind;
+use crate::base::web_source::WebSource;
 use crate::conversation::{
     Call, CallOutcome, Commit, FileInfo, Origin, Piece, Record, Stop, StoredMessage, ToolOutcome,
 };
-use crate::provider::Source;
 
 #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only chunks name their response"))]
 pub(crate) enum Update<'a> {
@@ -44,7 +44,7 @@ pub(crate) enum Update<'a> {
     },
     Source {
         response: Seq,
-        source: &'a Source,
+        source: &'a WebSource,
     },
     Delta {
         response: Seq,

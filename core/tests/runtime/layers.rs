@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 const ROOT: &str = "base bounds provider agent macro_support hooks conversation mcp sandbox view \
                     store runtime server front_end mcp_server channels testing cli lib";
 const BASE: &str = "digest json time usage process database_files ids aliases schema \
-                    foreign_schema repair answer_schema approval pending_call preview tool_name \
-                    wait error heavy id_syntax failure credentials http_client message model timer mod";
+                    foreign_schema repair answer_schema approval pending_call preview web_source \
+                    tool_name wait error heavy id_syntax failure credentials http_client \
+                    message model timer mod";
 
 fn source_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")

@@ -40,7 +40,7 @@ pub(super) fn kind_of(voice: Voice) -> &'static str {
 }
 
 /// The same as a chunk and as a part.
-pub(super) fn source(item: &Item<'_>, source: &pothook::Source) -> Value {
+pub(super) fn source(item: &Item<'_>, source: &pothook::WebSource) -> Value {
     json!({ "type": "source-url", "sourceId": item.id, "url": source.url(), "title": source.title() })
 }
 

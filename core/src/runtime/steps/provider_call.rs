@@ -15,7 +15,8 @@ use crate::agent::rule::{ModelChain, NoAnswer, Rule};
 use crate::base::error::Error;
 use crate::base::model::Model;
 use crate::base::usage::{Rates, Usage};
-use crate::provider::{AnyProvider, Fragment, Output, ProviderError, Request, Source, StopReason};
+use crate::base::web_source::WebSource;
+use crate::provider::{AnyProvider, Fragment, Output, ProviderError, Request, StopReason};
 use crate::runtime::pacing::{Paced, Rank};
 use crate::runtime::{metrics, telemetry};
 
@@ -34,7 +35,7 @@ pub(super) struct Report {
     pub ended: Result<StopReason, ProviderError>,
     /// Those that were not taken as they came.
     pub fragments: Vec<Fragment>,
-    pub sources: Vec<Source>,
+    pub sources: Vec<WebSource>,
     pub withheld_tools: Vec<SmolStr>,
 }
 
