@@ -59,7 +59,7 @@ fn main() -> ExitCode {
     pothook::cli::main(async || {
         let builder =
             Runtime::builder().agent(modes::assistant()).agent(support()).agent(travel::travel());
-        let builder = builder.retry_settled_for(Duration::from_secs(1));
+        let builder = builder.retry_letters_for(Duration::from_secs(1));
         Ok(match std::env::var("REAL_MODEL").unwrap_or_default().as_str() {
             "" => builder.provider(stand_in::StandIn),
             "cloudflare" => builder,

@@ -169,10 +169,11 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Sets how long a [`use_settled`](crate::use_settled()) callback is retried before it is a dead letter,
-    /// by default a day. It gets three attempts in any case.
-    pub fn retry_settled_for(mut self, time: Duration) -> Self {
-        self.settings.settled_retry_time = time;
+    /// Sets how long a callback of [`use_settled`](crate::use_settled()) or
+    /// [`use_approval_change`](crate::use_approval_change()) is retried before it is a
+    /// [dead letter](crate::DeadLetter), by default a day. It gets three attempts in any case.
+    pub fn retry_letters_for(mut self, time: Duration) -> Self {
+        self.settings.letter_retry_time = time;
         self
     }
 

@@ -78,7 +78,7 @@ pub(super) struct Settings {
     pub(super) max_parallel_tools: NonZeroUsize,
     pub(super) retry: Retry,
     pub(super) shutdown_grace: Duration,
-    pub(super) settled_retry_time: Duration,
+    pub(super) letter_retry_time: Duration,
 }
 
 impl Default for Settings {
@@ -90,7 +90,7 @@ impl Default for Settings {
             max_parallel_tools: NonZeroUsize::new(16).unwrap_or(NonZeroUsize::MIN),
             retry: Retry::new(),
             shutdown_grace: Duration::from_secs(20),
-            settled_retry_time: Duration::from_hours(24),
+            letter_retry_time: Duration::from_hours(24),
         }
     }
 }

@@ -82,10 +82,11 @@ pub enum RuntimeEventKind {
         /// When it fires next.
         due_at: SystemTime,
     },
-    /// An attempt of a `use_settled` callback has failed.
+    /// An attempt at a letter has failed: a callback of [`use_settled`](crate::use_settled()) or of
+    /// [`use_approval_change`](crate::use_approval_change()).
     #[non_exhaustive]
-    SettledCallbackFailed {
-        /// The name that was given to `use_settled`.
+    LetterFailed {
+        /// The name that was given to the hook.
         name: String,
         /// Why.
         error: String,
@@ -190,7 +191,7 @@ impl Narrator {
                 let (name, error) = (letter.callback.clone(), cause.clone());
                 return Some((
                     letter.submission,
-                    RuntimeEventKind::SettledCallbackFailed {
+                    RuntimeEventKind::LetterFailed {
                         name,
                         error,
                         is_dead_letter: retry_at.is_none(),

@@ -194,7 +194,7 @@ async fn a_callback_that_never_succeeds_is_a_dead_letter_until_it_is_sent_again(
 ) -> Outcome {
     let (clock, receiver) = (Clock::new(), Receiver::default());
     receiver.is_down.store(true, Ordering::Relaxed);
-    let runtime = receiver.builder(&bench, &clock).retry_settled_for(HOUR).start().await?;
+    let runtime = receiver.builder(&bench, &clock).retry_letters_for(HOUR).start().await?;
     bench.model.say("1").say("2");
     for message in ["a", "b"] {
         runtime.conversation(reporter(), "c").ask(message).await?;

@@ -11,7 +11,7 @@ use crate::runtime::command::Command;
 use crate::runtime::{Conversation, Runtime};
 
 /// A duty of [`use_settled`](crate::use_settled()) or [`use_approval_change`](crate::use_approval_change()) whose callback failed for all of its
-/// [time](crate::RuntimeBuilder::retry_settled_for). It stays until it is sent again or discarded.
+/// [time](crate::RuntimeBuilder::retry_letters_for). It stays until it is sent again or discarded.
 #[derive(Clone, Debug)]
 pub struct DeadLetter {
     chat: Conversation,

@@ -111,7 +111,7 @@ fn fail(letter: &Letter, cause: String, writer: &mut Writer, shared: &Shared) {
         Retry::new().max_retries(u32::MAX).first_delay(FIRST_DELAY).max_delay(MAX_DELAY),
     );
     let has_time = letter.attempts < MIN_ATTEMPTS
-        || now.since(letter.since) < shared.settings.settled_retry_time;
+        || now.since(letter.since) < shared.settings.letter_retry_time;
     let retry_at = schedule
         .delay(letter.attempts.saturating_sub(1), None)
         .filter(|_| has_time)
