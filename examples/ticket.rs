@@ -72,7 +72,7 @@ pub(crate) async fn main() -> Result<(), pothook::Error> {
     clock.advance(Duration::ZERO).await;
     for day in 1..=8 {
         let timers = chat.timers().await?;
-        let names: Vec<_> = timers.iter().map(pothook::DueTimer::name).collect();
+        let names: Vec<_> = timers.iter().map(pothook::upkeep::DueTimer::name).collect();
         println!("day {day}, waiting: {names:?}");
         clock.advance(DAY).await;
     }

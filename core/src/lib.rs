@@ -91,6 +91,7 @@ pub mod sandbox;
 pub mod server;
 mod store;
 pub mod testing;
+pub mod upkeep;
 mod view;
 
 #[doc(hidden)]
@@ -131,9 +132,8 @@ pub use crate::base::web_source::WebSource;
 #[cfg(feature = "mcp")]
 pub use crate::mcp::connection::McpConnection;
 pub use crate::runtime::{
-    ApprovalContext, Conversation, ConversationInfo, ConversationPage, Damage, DeadLetter,
-    Deciding, DueTimer, Events, Fork, Inbox, InboxEntry, InboxPage, Listing, Misfit, PageToken,
-    Retry, Runtime, RuntimeBuilder, SettledContext, Watch,
+    ApprovalContext, Conversation, ConversationInfo, ConversationPage, Deciding, Events, Fork,
+    Listing, PageToken, Retry, Runtime, RuntimeBuilder, SettledContext, Watch,
 };
 pub use crate::view::{
     AnswerTrace, CacheBreak, CallKind, Entry, Event, Exchange, History, ModelCall, Part, Reply,

@@ -7,7 +7,8 @@ use super::arguments::{Agenda, Letters};
 use super::terminal::output_line;
 use crate::runtime::Duty;
 use crate::server::wire;
-use crate::{DeadLetter, DueTimer, Error, Failure};
+use crate::upkeep::{DeadLetter, DueTimer};
+use crate::{Error, Failure};
 
 pub(super) async fn timers(app: App, arguments: &Agenda) -> Result<(), Failure> {
     let timers = app.start(Duty::Reading).await?.timers(arguments.limit).await?;

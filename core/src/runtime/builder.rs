@@ -171,7 +171,7 @@ impl RuntimeBuilder {
 
     /// Sets how long a callback of [`use_settled`](crate::use_settled()) or
     /// [`use_approval_change`](crate::use_approval_change()) is retried before it is a
-    /// [dead letter](crate::DeadLetter), by default a day. It gets three attempts in any case.
+    /// [dead letter](crate::upkeep::DeadLetter), by default a day. It gets three attempts in any case.
     pub fn retry_letters_for(mut self, time: Duration) -> Self {
         self.settings.letter_retry_time = time;
         self

@@ -1,12 +1,11 @@
 //! Tries today's agents on every stored conversation, and writes nothing.
 
-use std::fmt;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
 use super::dry_render::DryRenderer;
-use super::{Reader, Runtime};
+use super::{Finding, Reader, Runtime};
 use crate::agent::render::Render;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::ids::Address;
@@ -15,37 +14,12 @@ use crate::conversation::{Fold, Phase, Record};
 
 const LOGS_AT_A_TIME: usize = 256;
 
-/// A stored conversation that today's code would fail. It prints as a line that says why.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Misfit {
-    address: Address,
-    problem: String,
-}
-
-impl Misfit {
-    /// The agent's name.
-    pub fn agent(&self) -> &str {
-        &self.address.agent
-    }
-
-    /// The conversation's id.
-    pub fn conversation_id(&self) -> &str {
-        &self.address.id
-    }
-}
-
-impl fmt::Display for Misfit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.address, self.problem)
-    }
-}
-
 impl Runtime {
     /// Renders every stored conversation, and lists those whose agent is gone, whose state or initial data
     /// no longer fits, or whose waiting call has lost its tool. It writes nothing.
     ///
     /// A runtime that starts resumes work, so before a deploy use the command line's `check`, which only reads.
-    pub async fn check(&self) -> Result<Vec<Misfit>, Error> {
+    pub async fn check(&self) -> Result<Vec<Finding>, Error> {
         let (mut misfits, mut after) = (Vec::new(), 0);
         while let logs @ [.., (_, last, _)] =
             &self.shared().store.logs(after, LOGS_AT_A_TIME).await?[..]
@@ -59,7 +33,7 @@ impl Runtime {
                 misfits.extend(
                     problems
                         .into_iter()
-                        .map(|problem| Misfit { address: address.clone(), problem }),
+                        .map(|problem| Finding { address: address.clone(), problem }),
                 );
             }
         }

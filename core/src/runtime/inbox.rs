@@ -21,7 +21,7 @@ const READ_AT_A_TIME: usize = 8;
 /// A request for an [`InboxPage`]. Await it.
 #[derive(Debug)]
 #[must_use = "nothing is listed until this is awaited"]
-pub struct Inbox {
+pub struct InboxListing {
     runtime: Runtime,
     agents: Vec<Arc<str>>,
     limit: usize,
@@ -42,7 +42,7 @@ pub struct InboxEntry {
     awaited: Awaited,
 }
 
-impl Inbox {
+impl InboxListing {
     pub(super) fn new(runtime: Runtime) -> Self {
         let agents = runtime.shared().agents.keys().cloned().collect();
         Self { runtime, agents, limit: DEFAULT_LIMIT, after: None }
@@ -100,7 +100,7 @@ async fn entry(chat: Conversation) -> Result<InboxEntry, Error> {
     Ok(InboxEntry { chat, awaited })
 }
 
-impl IntoFuture for Inbox {
+impl IntoFuture for InboxListing {
     type Output = Result<InboxPage, Error>;
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
@@ -115,7 +115,7 @@ impl InboxPage {
         &self.entries
     }
 
-    /// What to give to [`Inbox::after`], unless this is the last page.
+    /// What to give to [`InboxListing::after`], unless this is the last page.
     pub fn next(&self) -> Option<PageToken> {
         self.next
     }

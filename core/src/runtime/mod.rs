@@ -11,6 +11,7 @@ mod deadlock;
 pub(crate) mod dry_render;
 mod events;
 mod feed;
+mod finding;
 mod fork;
 mod handle;
 mod host;
@@ -46,14 +47,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use builder::RuntimeBuilder;
-pub use check::Misfit;
 pub(crate) use command::Admission;
 #[cfg(feature = "server")]
 pub(crate) use command::Condition;
 pub use events::Events;
+pub use finding::Finding;
 pub use fork::Fork;
 pub use handle::Conversation;
-pub use inbox::{Inbox, InboxEntry, InboxPage};
+pub use inbox::{InboxEntry, InboxListing, InboxPage};
 pub use listing::{ConversationInfo, ConversationPage, Listing, PageToken};
 pub use outbox::{ApprovalContext, DeadLetter, SettledContext};
 pub(crate) use reader::Reader;
@@ -63,7 +64,6 @@ pub(crate) use shared::Duty;
 use shared::Shared;
 pub use test_clock::Clock;
 pub use timers::DueTimer;
-pub use verify::Damage;
 pub use waiting::Deciding;
 pub use watch::Watch;
 
@@ -137,8 +137,8 @@ impl Runtime {
     /// }
     /// # Ok(()) }
     /// ```
-    pub fn inbox(&self) -> Inbox {
-        Inbox::new(self.clone())
+    pub fn inbox(&self) -> InboxListing {
+        InboxListing::new(self.clone())
     }
 
     /// Deletes each conversation of `agent` that has no unsettled work, timer or letter, and in which nothing has been
@@ -154,7 +154,7 @@ impl Runtime {
     }
 
     /// Reads everything that is stored, of every agent, and lists what is damaged.
-    pub async fn verify(&self) -> Result<Vec<Damage>, Error> {
+    pub async fn verify(&self) -> Result<Vec<Finding>, Error> {
         verify::verify(&*self.shared().store).await
     }
 

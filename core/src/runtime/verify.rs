@@ -1,7 +1,6 @@
 //! Looks through a whole database for damage.
 
-use std::fmt;
-
+use super::Finding;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::ids::{Address, Seq};
 use crate::store::{LogId, Store};
@@ -9,33 +8,7 @@ use crate::store::{LogId, Store};
 const LOGS_AT_A_TIME: usize = 256;
 const MAX_PROBLEMS_OF_A_LOG: usize = 100;
 
-/// One damaged commit, attachment or cache that [`Runtime::verify`](crate::Runtime::verify) found.
-/// It prints as a line that says which.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Damage {
-    address: Address,
-    problem: String,
-}
-
-impl Damage {
-    /// The agent's name.
-    pub fn agent(&self) -> &str {
-        &self.address.agent
-    }
-
-    /// The conversation's id. A subagent's log goes by the conversation that it worked for.
-    pub fn conversation_id(&self) -> &str {
-        &self.address.id
-    }
-}
-
-impl fmt::Display for Damage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.address, self.problem)
-    }
-}
-
-pub(super) async fn verify(store: &dyn Store) -> Result<Vec<Damage>, Error> {
+pub(super) async fn verify(store: &dyn Store) -> Result<Vec<Finding>, Error> {
     let (mut found, mut after) = (Vec::new(), 0);
     while let logs @ [.., (_, last, _)] = &store.logs(after, LOGS_AT_A_TIME).await?[..] {
         after = last.row;
@@ -52,7 +25,7 @@ pub(super) async fn verify(store: &dyn Store) -> Result<Vec<Damage>, Error> {
                 found.extend(
                     problems
                         .into_iter()
-                        .map(|problem| Damage { address: address.clone(), problem }),
+                        .map(|problem| Finding { address: address.clone(), problem }),
                 );
             }
         }
@@ -105,7 +78,7 @@ async fn problems(store: &dyn Store, log: LogId, head: Seq) -> Result<Vec<String
 }
 
 /// A child's address has only its root's uid, which nobody knows a conversation by.
-async fn name_roots(store: &dyn Store, found: &mut [Damage]) -> Result<(), Error> {
+async fn name_roots(store: &dyn Store, found: &mut [Finding]) -> Result<(), Error> {
     let mut after = 0;
     while !found.is_empty()
         && let logs @ [.., (_, last, _)] = &store.logs(after, LOGS_AT_A_TIME).await?[..]
@@ -114,7 +87,7 @@ async fn name_roots(store: &dyn Store, found: &mut [Damage]) -> Result<(), Error
         for (root, log, _) in logs {
             let children = Address::agent_of_children(log.uid);
             for damage in found.iter_mut().filter(|damage| *damage.address.agent == children) {
-                *damage = Damage {
+                *damage = Finding {
                     address: root.clone(),
                     problem: format!("in a subagent's log, {}", damage.problem),
                 };

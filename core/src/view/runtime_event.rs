@@ -90,7 +90,7 @@ pub enum RuntimeEventKind {
         name: String,
         /// Why.
         error: String,
-        /// Whether that was its last, which makes it a [dead letter](crate::DeadLetter).
+        /// Whether that was its last, which makes it a [dead letter](crate::upkeep::DeadLetter).
         is_dead_letter: bool,
     },
     /// A model call has waited a second for its turn, and waits on.

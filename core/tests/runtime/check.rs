@@ -59,7 +59,7 @@ async fn it_lists_what_no_longer_fits_and_writes_nothing(bench: Bench) -> Outcom
     let rows = bench.rows().await;
     let misfits = bench.builder().agent(after()).start().await?.check().await?;
     assert_eq!(
-        misfits.iter().map(pothook::Misfit::conversation_id).collect::<Vec<_>>(),
+        misfits.iter().map(pothook::upkeep::Finding::conversation_id).collect::<Vec<_>>(),
         ["data", "state", "lost", "nested", "orphan"]
     );
     let causes = [

@@ -55,10 +55,11 @@ async fn a_changed_word_stops_its_conversation_alone(bench: Bench) -> Outcome {
 async fn verify_names_each_damaged_commit_and_attachment(bench: Bench) -> Outcome {
     with_refunds(&bench).await?;
     let found = bench.builder().start().await?.verify().await?;
-    let places: Vec<_> = found.iter().map(|each| (each.agent(), each.conversation_id())).collect();
+    let places: Vec<_> =
+        found.iter().map(|each| (each.agent_name(), each.conversation_id())).collect();
     assert_eq!(places, [("plain", "words"), ("plain", "words"), ("plain", "file")]);
     assert_has(&found[0], &["commit"]);
-    assert_has(&found[2], &["attachment"]);
+    assert_has(&found[2].problem(), &["attachment"]);
     Ok(())
 }
 

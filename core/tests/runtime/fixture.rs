@@ -271,7 +271,12 @@ async fn go_on(bench: &Bench) -> Outcome {
     .await;
     bench.tamper("commits", "records", "nudge me", "judge me").await;
     assert_eq!(
-        runtime.verify().await?.iter().map(pothook::Damage::conversation_id).collect::<Vec<_>>(),
+        runtime
+            .verify()
+            .await?
+            .iter()
+            .map(pothook::upkeep::Finding::conversation_id)
+            .collect::<Vec<_>>(),
         ["settled"]
     );
     Ok(())

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 /// A module may use only those before it, so there can be no circle.
 const ROOT: &str = "base bounds provider agent macro_support hooks conversation mcp sandbox view \
-                    store runtime server front_end mcp_server channels testing cli lib";
+                    store runtime upkeep server front_end mcp_server channels testing cli lib";
 const BASE: &str = "digest json time usage process database_files ids aliases schema \
                     foreign_schema repair answer_schema approval pending_call preview web_source \
                     tool_name wait error heavy id_syntax failure credentials http_client \

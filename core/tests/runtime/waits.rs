@@ -286,8 +286,8 @@ async fn the_inbox_lists_what_waits_across_agents_in_pages(bench: Bench) -> Outc
     for (agent, id) in [(desk(), "a"), (desk(), "b"), (director(), "c"), (desk(), "d")] {
         drop(runtime.conversation(agent, id).ask("Go.").await);
     }
-    let describe = |page: &pothook::InboxPage| -> Vec<_> {
-        let describe = |entry: &pothook::InboxEntry| {
+    let describe = |page: &pothook::upkeep::InboxPage| -> Vec<_> {
+        let describe = |entry: &pothook::upkeep::InboxEntry| {
             format!(
                 "{} {} {} {}",
                 entry.conversation().agent_name(),

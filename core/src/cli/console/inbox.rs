@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::{Answer, Asked, Console, Shared};
 use crate::cli::agenda::{describe_letter, describe_timer};
-use crate::{Approval, ConversationStatus, Error, InboxEntry, PendingCall};
+use crate::upkeep::InboxEntry;
+use crate::{Approval, ConversationStatus, Error, PendingCall};
 
 /// For each agent. The page shows more than 99 as such.
 const MAX_COUNTED: usize = 100;

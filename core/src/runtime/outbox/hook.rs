@@ -12,7 +12,7 @@ use crate::hooks::use_frame;
 /// Runs `callback` after each response has settled: completed, failed or aborted.
 ///
 /// The duty commits with the settlement. The callback then runs beside later messages, in order within
-/// its name, until it succeeds or becomes a [dead letter](crate::DeadLetter). Each attempt has the same
+/// its name, until it succeeds or becomes a [dead letter](crate::upkeep::DeadLetter). Each attempt has the same
 /// idempotency key, and comes from a render of the state as it was at that settlement.
 ///
 /// ```
