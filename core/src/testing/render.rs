@@ -21,7 +21,7 @@ use crate::base::ids::{Receipt, Seq, SubmissionId, Uid};
 use crate::base::json::Json;
 use crate::base::message::{Attachment, Message, Signal};
 use crate::base::model::Model;
-use crate::base::timer::Timer;
+use crate::base::timer::{Timer, TimerDefinition};
 use crate::provider::ToolDefinition;
 use crate::{Agent, agent, use_model};
 
@@ -207,33 +207,47 @@ impl Rendered {
         self.render.tools.iter().map(|tool| tool.name.as_str()).collect()
     }
 
-    /// Its [timers](crate::use_timer()), each with its name and signal.
-    pub fn timers(&self) -> Vec<(&str, Timer, &Signal)> {
-        self.render
-            .plans
-            .timers
-            .iter()
-            .map(|(name, timer, _)| (name.as_str(), Timer(timer.schedule.clone()), &timer.signal))
-            .collect()
+    /// The names of its [timers](crate::use_timer()), in order.
+    pub fn timer_names(&self) -> Vec<&str> {
+        names(&self.render.plans.timers)
     }
 
-    /// The names of its [`use_settled`](crate::use_settled()) callbacks.
-    pub fn settled_names(&self) -> Vec<String> {
-        self.render.plans.callback_names()
+    /// When the timer of this name fires, if it declared one.
+    pub fn timer(&self, name: &str) -> Option<Timer> {
+        self.timer_definition(name).map(|timer| Timer(timer.schedule.clone()))
+    }
+
+    /// What the timer of this name sends, if it declared one.
+    pub fn timer_signal(&self, name: &str) -> Option<&Signal> {
+        self.timer_definition(name).map(|timer| &timer.signal)
+    }
+
+    fn timer_definition(&self, name: &str) -> Option<&TimerDefinition> {
+        self.render.plans.timers.iter().find(|(each, ..)| each == name).map(|(_, timer, _)| timer)
+    }
+
+    /// The names of its [`use_settled`](crate::use_settled()) callbacks, in order.
+    pub fn settled_names(&self) -> Vec<&str> {
+        names(&self.render.plans.callbacks)
+    }
+
+    /// The names of its [`use_approval_change`](crate::use_approval_change()) callbacks, in order.
+    pub fn approval_change_names(&self) -> Vec<&str> {
+        names(&self.render.plans.approval_callbacks)
     }
 
     /// How many [policies](crate::use_tool_policy()) it declared.
-    pub fn policies(&self) -> usize {
+    pub fn policy_count(&self) -> usize {
         self.render.rules.iter().filter(|rule| rule.is_policy()).count()
     }
 
     /// How many [tool wrappers](crate::use_around_tool()) it declared.
-    pub fn tool_wrappers(&self) -> usize {
+    pub fn tool_wrapper_count(&self) -> usize {
         self.render.rules.iter().filter(|rule| rule.is_around_tool()).count()
     }
 
     /// How many [model wrappers](crate::use_around_model()) it declared.
-    pub fn model_wrappers(&self) -> usize {
+    pub fn model_wrapper_count(&self) -> usize {
         self.render.rules.iter().filter(|rule| rule.is_around_model()).count()
     }
 
@@ -291,6 +305,10 @@ impl Rendered {
             needs_approval,
         })
     }
+}
+
+fn names<Plan, Place>(plans: &[(String, Plan, Place)]) -> Vec<&str> {
+    plans.iter().map(|(name, ..)| name.as_str()).collect()
 }
 
 impl fmt::Debug for TestRender {

@@ -69,3 +69,25 @@ async fn a_context_reports_errors_that_other_error_types_can_hold()
     assert_eq!(pothook::testing::call_tool(tool, json!({})).await?, json!(["config", "render"]));
     Ok(())
 }
+
+#[test]
+fn a_render_shows_its_rules_and_the_callbacks_of_its_outbox() -> Outcome {
+    #[agent]
+    fn subject() {
+        use_model("test/model");
+        use_around_tool(async move |call, next| next.run(call).await);
+        use_around_model(async move |request, next| next.run(request).await);
+        use_around_model(async move |request, next| next.run(request).await);
+        use_settled("notify", async move |_| Ok(()));
+        use_approval_change("pager", async move |_| Ok(()));
+        use_settled("archive", async move |_| Ok(()));
+    }
+    let rendered = render(subject()).run()?;
+    assert_eq!(
+        (rendered.policy_count(), rendered.tool_wrapper_count(), rendered.model_wrapper_count()),
+        (0, 1, 2)
+    );
+    assert_eq!(rendered.settled_names(), ["notify", "archive"]);
+    assert_eq!(rendered.approval_change_names(), ["pager"]);
+    Ok(())
+}

@@ -189,7 +189,7 @@ async fn a_policy_can_count_in_state_and_ask_a_model_without_judging_itself() ->
 async fn a_test_render_shows_and_applies_its_rules() -> Outcome {
     let rendered = render(guarded()).context(World::default()).run()?;
     assert_eq!(
-        (rendered.policies(), rendered.tool_wrappers(), rendered.model_wrappers()),
+        (rendered.policy_count(), rendered.tool_wrapper_count(), rendered.model_wrapper_count()),
         (2, 0, 0)
     );
     assert!(rendered.call("act", json!({ "label": "ask" })).await?.needs_approval);

@@ -283,7 +283,10 @@ fn a_render_shows_its_timers_and_fails_on_one_that_cannot_be() -> Outcome {
         }
     }
     let rendered = render(watchful()).initial_data("idle").run()?;
-    assert_eq!(rendered.timers(), [("wake", Timer::idle(HOUR), &Signal::new("wake", "Wake up."))]);
+    assert_eq!(rendered.timer_names(), ["wake"]);
+    assert_eq!(rendered.timer("wake"), Some(Timer::idle(HOUR)));
+    assert_eq!(rendered.timer_signal("wake"), Some(&Signal::new("wake", "Wake up.")));
+    assert_eq!((rendered.timer("other"), rendered.timer_signal("other")), (None, None));
 
     let cases = [
         ("61 * * * *", "UTC", "is no cron pattern"),
