@@ -121,7 +121,7 @@ pub use crate::agent::render::{
 pub use crate::agent::rule::{NextModel, NextTool, ToolRequest, ToolReturn, Verdict};
 pub use crate::agent::skill::Skill;
 pub use crate::agent::subagent::Subagent;
-pub use crate::agent::tool::{Annotations, Tool, ToolContext, ToolSource, Tools};
+pub use crate::agent::tool::{Tool, ToolAnnotations, ToolContext, ToolSource, Tools};
 pub use crate::base::ids::{Receipt, SubmissionId};
 pub use crate::base::message::{Attachment, ClientTool, Message, Signal};
 pub use crate::base::model::{CacheLifetime, Compaction, Model, Thinking, ToolChoice};

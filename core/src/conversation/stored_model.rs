@@ -33,8 +33,7 @@ struct MoreSettings {
     seed: Option<u32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     stop_sequences: Vec<String>,
-    #[serde(with = "StoredToolChoice")]
-    tool_choice: ToolChoice,
+    tool_choice: StoredToolChoice,
     #[serde(with = "StoredCacheLifetime")]
     cache_lifetime: CacheLifetime,
     #[serde(skip_serializing_if = "ExtraBody::is_empty")]
@@ -43,9 +42,10 @@ struct MoreSettings {
     without_reconciliation: bool,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "ToolChoice", rename_all = "snake_case")]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 enum StoredToolChoice {
+    #[default]
     Auto,
     Required,
     Named(String),
@@ -99,7 +99,12 @@ impl From<Model> for StoredModel {
             top_p,
             seed,
             stop_sequences,
-            tool_choice,
+            tool_choice: match tool_choice {
+                ToolChoice::Auto => StoredToolChoice::Auto,
+                ToolChoice::Required => StoredToolChoice::Required,
+                ToolChoice::Named { tool } => StoredToolChoice::Named(tool),
+                ToolChoice::Only { tools } => StoredToolChoice::Only(tools),
+            },
             cache_lifetime,
             extra_body,
             without_reconciliation: !reconciles,
@@ -149,7 +154,12 @@ impl From<StoredModel> for Model {
             seed,
             stop_sequences,
             max_output_tokens,
-            tool_choice,
+            tool_choice: match tool_choice {
+                StoredToolChoice::Auto => ToolChoice::Auto,
+                StoredToolChoice::Required => ToolChoice::Required,
+                StoredToolChoice::Named(tool) => ToolChoice::Named { tool },
+                StoredToolChoice::Only(tools) => ToolChoice::Only { tools },
+            },
             cache_lifetime,
             extra_body,
             reconciles: !without_reconciliation,
@@ -202,6 +212,14 @@ mod tests {
         });
         let stored = json!({ "spec": "a/b", "more": more });
         assert_eq!(json!(StoredModel::from(model.clone())), stored);
+        assert_eq!(Model::from(StoredModel::deserialize(stored).unwrap()), model);
+    }
+
+    #[test]
+    fn a_list_of_tools_is_stored_without_its_fields_name() {
+        let model = Model::new("a/b").tool_choice(ToolChoice::only(["add"]));
+        let stored = json!(StoredModel::from(model.clone()));
+        assert_eq!(stored["more"]["tool_choice"], json!({ "only": ["add"] }));
         assert_eq!(Model::from(StoredModel::deserialize(stored).unwrap()), model);
     }
 }

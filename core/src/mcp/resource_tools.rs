@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::content::show_all;
 use super::{Content, McpConnection, Resource};
-use crate::agent::tool::{Annotations, Definition, Tool, ToolContext, ToolSource};
+use crate::agent::tool::{Definition, Tool, ToolAnnotations, ToolContext, ToolSource};
 use crate::base::failure::Failure;
 
 /// A server can list all its resources on one page, which could fill the model's context.
@@ -72,7 +72,7 @@ pub(super) fn define(connection: &Arc<McpConnection>, own: &[Definition]) -> [De
         let mut definition = tool.timeout(connection.timeout).durable().definition;
         definition.source = ToolSource::Mcp { server: server.clone(), tool: method.into() };
         definition.annotations =
-            Some(Annotations { read_only: Some(true), ..Annotations::default() });
+            Some(ToolAnnotations { read_only: Some(true), ..ToolAnnotations::UNSAID });
         definition
     })
 }

@@ -12,7 +12,9 @@ use super::request::{cancellable, denial};
 use super::session::Client;
 use super::{McpConnection, output, pages, resource_tools};
 use crate::agent::render::Equipment;
-use crate::agent::tool::{Annotations, Definition, Tool, ToolContext, ToolSource, replayable_name};
+use crate::agent::tool::{
+    Definition, Tool, ToolAnnotations, ToolContext, ToolSource, replayable_name,
+};
 use crate::base::digest::Digest;
 use crate::base::error::Error;
 use crate::base::failure::Failure;
@@ -123,7 +125,7 @@ fn define(connection: &Arc<McpConnection>, tool: &rmcp::model::Tool) -> Result<D
     definition.source =
         ToolSource::Mcp { server: connection.name.clone(), tool: tool.name.to_string() };
     let hints = tool.annotations.clone().unwrap_or_default();
-    definition.annotations = Some(Annotations {
+    definition.annotations = Some(ToolAnnotations {
         read_only: hints.read_only_hint,
         destructive: hints.destructive_hint,
         idempotent: hints.idempotent_hint,
@@ -182,15 +184,18 @@ mod tests {
             define(&connection, &serde_json::from_value(tool).unwrap()).unwrap()
         };
         let [list, read] = resource_tools::define(&connection, &[]);
-        let unsaid = Annotations::default();
-        let read_only = Annotations { read_only: Some(true), ..unsaid };
-        let adding = Annotations { destructive: Some(false), idempotent: Some(true), ..unsaid };
-        let closed = Annotations { open_world: Some(false), ..read_only };
+        let read_only = ToolAnnotations { read_only: Some(true), ..ToolAnnotations::UNSAID };
+        let adding = ToolAnnotations {
+            destructive: Some(false),
+            idempotent: Some(true),
+            ..ToolAnnotations::UNSAID
+        };
+        let closed = ToolAnnotations { open_world: Some(false), ..read_only };
         for (definition, tool, annotations) in [
-            (own("a.b", Value::Null), "a.b", unsaid),
+            (own("a.b", Value::Null), "a.b", ToolAnnotations::UNSAID),
             (own("c", json!({ "destructiveHint": false, "idempotentHint": true })), "c", adding),
             (own("d", json!({ "readOnlyHint": true, "openWorldHint": false })), "d", closed),
-            (list, "resources/list", read_only),
+            (list, "resources/list", read_only.clone()),
             (read, "resources/read", read_only),
         ] {
             assert_eq!(

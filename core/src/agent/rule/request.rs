@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::agent::tool::{Annotations, Definition, ToolSource};
+use crate::agent::tool::{Definition, ToolAnnotations, ToolSource};
 use crate::base::failure::Failure;
 use crate::base::json::Json;
 
@@ -55,8 +55,8 @@ impl ToolRequest {
     }
 
     /// What its MCP server says of it. Other tools have none.
-    pub fn annotations(&self) -> Option<Annotations> {
-        self.tool.annotations
+    pub fn annotations(&self) -> Option<&ToolAnnotations> {
+        self.tool.annotations.as_ref()
     }
 
     /// The same call with another input, for [`NextTool::run`](super::NextTool::run).

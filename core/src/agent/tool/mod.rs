@@ -22,7 +22,7 @@ pub(crate) use context::add_attachment;
 use input::{ignored_fields, read_input};
 pub use list::Tools;
 pub(crate) use reading::Reading;
-pub use source::{Annotations, ToolSource};
+pub use source::{ToolAnnotations, ToolSource};
 
 use crate::base::answer_schema::AnswerSchema;
 use crate::base::error::{self, ErrorKind};
@@ -73,7 +73,7 @@ pub(crate) struct Definition {
     pub(crate) takes_repairs: bool,
     pub(crate) hosting: Option<Hosting>,
     pub(crate) source: ToolSource,
-    pub(crate) annotations: Option<Annotations>,
+    pub(crate) annotations: Option<ToolAnnotations>,
     /// An outside tool has one.
     pub(crate) answer_schema: Option<fn() -> AnswerSchema>,
     pub(crate) patience: Patience,

@@ -27,15 +27,19 @@ pub enum ToolSource {
 /// What an MCP server says of a tool. They are hints, worth as much as your trust in the server.
 ///
 /// Whatever it leaves unsaid has MCP's cautious default.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Annotations {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ToolAnnotations {
     pub(crate) read_only: Option<bool>,
     pub(crate) destructive: Option<bool>,
     pub(crate) idempotent: Option<bool>,
     pub(crate) open_world: Option<bool>,
 }
 
-impl Annotations {
+impl ToolAnnotations {
+    #[cfg(feature = "mcp")]
+    pub(crate) const UNSAID: Self =
+        Self { read_only: None, destructive: None, idempotent: None, open_world: None };
+
     /// Whether it changes nothing. By default it may.
     pub fn is_read_only(&self) -> bool {
         self.read_only.unwrap_or(false)
@@ -46,7 +50,8 @@ impl Annotations {
         !self.is_read_only() && self.destructive.unwrap_or(true)
     }
 
-    /// Whether a second call with the same input changes nothing more. By default it may.
+    /// Whether it is safe to repeat: a second call with the same input changes nothing more. By default only a
+    /// read-only tool is.
     pub fn is_idempotent(&self) -> bool {
         self.is_read_only() || self.idempotent.unwrap_or(false)
     }

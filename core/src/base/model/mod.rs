@@ -170,7 +170,7 @@ impl Model {
         if let Some(next) = rest.next() {
             // A limit on the tools may be a safeguard, so it must not lapse unnoticed.
             let tool_choice = match (std::mem::take(&mut self.tool_choice), next.tool_choice) {
-                (only @ ToolChoice::Only(_), ToolChoice::Auto) => only,
+                (only @ ToolChoice::Only { .. }, ToolChoice::Auto) => only,
                 (_, own) => own,
             };
             *self = Self {

@@ -62,7 +62,7 @@ impl<'a> Tools<'a> {
             .map_or(shown.len(), count_declared);
         let is_required = *wanted == ToolChoice::Required;
         let choice = match (wanted, limit) {
-            (ToolChoice::Named(name), _) => Choice::Named(name),
+            (ToolChoice::Named { tool: name }, _) => Choice::Named(name),
             (_, ToolLimit::AllOrNothing | ToolLimit::AllowedTools)
                 if callable.is_empty() && declared > 0 =>
             {
