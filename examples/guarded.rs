@@ -55,7 +55,7 @@ pub(crate) async fn main() -> Result<(), pothook::Error> {
             let returned = next.run(call.clone()).await?;
             println!(
                 "Audit of {}: {} gave {}",
-                next.context().conversation_id(),
+                next.call_context().conversation_id(),
                 call.name(),
                 returned.output()
             );

@@ -71,7 +71,7 @@ impl Approval {
     }
 
     /// The subagent that made the call, if one did.
-    pub fn subagent(&self) -> Option<&str> {
+    pub fn subagent_name(&self) -> Option<&str> {
         self.subagent.as_deref()
     }
 

@@ -47,7 +47,7 @@ impl PendingCall {
     }
 
     /// The subagent that made the call, if one did.
-    pub fn subagent(&self) -> Option<&str> {
+    pub fn subagent_name(&self) -> Option<&str> {
         self.subagent.as_deref()
     }
 

@@ -45,5 +45,5 @@ pub(super) async fn serve(app: App, Pipes { input, output }: Pipes) -> Result<En
     let (input, output) = (tokio::fs::File::from_std(input), tokio::fs::File::from_std(output));
     let served = server(&runtime, &agents).serve_stdio(input, output).await;
     runtime.shutdown().await;
-    served.map(|()| Ending::Done)
+    Ok(served.map(|()| Ending::Done)?)
 }

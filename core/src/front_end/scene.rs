@@ -29,8 +29,9 @@ pub(super) struct Powers {
 impl Powers {
     /// Asks about those that have come to matter.
     pub(super) async fn learn(mut self, caller: &Caller, watch: &Watch) -> Self {
-        let has_nested =
-            |exchange: &Exchange| exchange.approvals().iter().any(|each| each.subagent().is_some());
+        let has_nested = |exchange: &Exchange| {
+            exchange.approvals().iter().any(|each| each.subagent_name().is_some())
+        };
         let waiting = waiting(watch);
         if self.decides.is_none()
             && (waiting.into_iter().flat_map(undecided).next().is_some()

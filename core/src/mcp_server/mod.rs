@@ -30,8 +30,10 @@ mod stdio;
 mod toolbox;
 mod waits;
 
+use std::io;
+
+use pothook::Error;
 use pothook::server::AgentRouter;
-use pothook::{Error, Failure};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use origin::Origins;
@@ -76,7 +78,7 @@ impl McpServer {
     }
 
     /// Serves the one client that has started this process, until `input` ends. Work that is under way then is not
-    /// aborted.
+    /// aborted. It fails if an agent is not registered with its runtime.
     ///
     /// Give it Tokio's stdin and stdout, and let nothing else write to stdout. An access callback sees a request
     /// without headers.
@@ -84,7 +86,7 @@ impl McpServer {
         self,
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
-    ) -> Result<(), Failure> {
-        stdio::serve(Toolbox::new(self.routers)?, input, output).await
+    ) -> io::Result<()> {
+        stdio::serve(Toolbox::new(self.routers).map_err(io::Error::other)?, input, output).await
     }
 }

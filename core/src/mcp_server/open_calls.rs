@@ -40,7 +40,7 @@ impl OpenCalls {
         if calls.len() >= MAX_OPEN_CALLS {
             let why =
                 format!("the server is running {MAX_OPEN_CALLS} calls already; try again soon");
-            return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "queue_full", &why));
+            return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "queue_full", why));
         }
         let (sender, cancellations) = mpsc::channel(1);
         calls.insert(id.clone(), sender);

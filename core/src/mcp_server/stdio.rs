@@ -1,8 +1,9 @@
 //! The stdio transport: one client, and a message on each line.
 
+use std::io;
+
 use axum::http::Request;
 use axum::http::request::Parts;
-use pothook::Failure;
 use rmcp::model::{
     ClientJsonRpcMessage, ClientNotification, ClientRequest, RequestId, ServerJsonRpcMessage,
 };
@@ -21,14 +22,14 @@ pub(super) async fn serve(
     toolbox: Toolbox,
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
-) -> Result<(), Failure> {
+) -> io::Result<()> {
     let lines = AsyncRwTransport::new_server(input, output)
         .with_max_line_length(toolbox.max_message_bytes().max(1));
     let transport = Noting { lines, open_calls: OpenCalls::default() };
     match serve_server(Handler(toolbox.into()), transport).await {
         Ok(service) => Ok(service.waiting().await.map(drop)?),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(error) => Err(error.into()),
+        Err(error) => Err(io::Error::other(error)),
     }
 }
 

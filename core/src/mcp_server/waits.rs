@@ -35,12 +35,12 @@ impl Waits {
         let (approvals, calls) = (chat.pending_approvals().await?, chat.pending_calls().await?);
         let approvals = approvals.iter().map(|approval| Wait {
             need: Need::Approval,
-            call: describe(approval.subagent(), approval.tool(), approval.input()),
+            call: describe(approval.subagent_name(), approval.tool(), approval.input()),
             yields_to_messages: approval.yields_to_messages(),
         });
         let calls = calls.iter().map(|call| Wait {
             need: Need::Answer,
-            call: describe(call.subagent(), call.tool(), call.input()),
+            call: describe(call.subagent_name(), call.tool(), call.input()),
             yields_to_messages: call.yields_to_messages(),
         });
         Ok(Self(approvals.chain(calls).collect()))

@@ -30,7 +30,8 @@ impl ModelAnswer {
 
     /// Adds a tool call, which is validated and judged as the model's are.
     #[must_use]
-    pub fn with_tool_call(mut self, name: impl Into<String>, input: &Value) -> Self {
+    #[expect(clippy::needless_pass_by_value, reason = "takes `json!(..)` as it is")]
+    pub fn with_tool_call(mut self, name: impl Into<String>, input: Value) -> Self {
         let call = ToolCall { id: String::new(), name: name.into(), arguments: input.to_string() };
         self.fragments.push(Fragment::Call(call));
         self

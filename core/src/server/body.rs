@@ -34,7 +34,7 @@ impl Limits {
             Problem::new(
                 StatusCode::PAYLOAD_TOO_LARGE,
                 "payload_too_large",
-                &format!("a body may have {} bytes at most", self.body_bytes),
+                format!("a body may have {} bytes at most", self.body_bytes),
             )
         };
         if header(request, &CONTENT_LENGTH)
@@ -65,7 +65,7 @@ impl Limits {
             Problem::new(
                 StatusCode::BAD_REQUEST,
                 "invalid_json",
-                &format!("the body is not JSON: {error}"),
+                format!("the body is not JSON: {error}"),
             )
         };
         let (size, room) = (
@@ -77,7 +77,7 @@ impl Limits {
                 "the body has too many values: read, they would take more than {} MiB",
                 room >> 20
             );
-            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "payload_too_large", &text));
+            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "payload_too_large", text));
         }
         if size.depth > self.json_depth {
             return Err(Problem::invalid(format!(

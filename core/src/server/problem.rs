@@ -23,7 +23,8 @@ struct Inner {
 
 impl Problem {
     /// `kind` is the `type` that programs go by, and `message` is for people.
-    pub fn new(status: StatusCode, kind: &str, message: &str) -> Self {
+    pub fn new(status: StatusCode, kind: &str, message: impl AsRef<str>) -> Self {
+        let message = message.as_ref();
         Self(Box::new(Inner {
             status,
             body: json!({ "type": kind, "message": message, "details": message }),
@@ -33,12 +34,12 @@ impl Problem {
 
     /// 400 `invalid_request`.
     pub fn invalid(message: impl AsRef<str>) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, "invalid_request", message.as_ref())
+        Self::new(StatusCode::BAD_REQUEST, "invalid_request", message)
     }
 
     /// 403 `forbidden`.
     pub fn forbidden(message: impl AsRef<str>) -> Self {
-        Self::new(StatusCode::FORBIDDEN, "forbidden", message.as_ref())
+        Self::new(StatusCode::FORBIDDEN, "forbidden", message)
     }
 
     /// The HTTP status.
@@ -63,7 +64,7 @@ impl Problem {
         Self::new(
             StatusCode::METHOD_NOT_ALLOWED,
             "method_not_allowed",
-            &format!("this route takes {allowed}"),
+            format!("this route takes {allowed}"),
         )
         .header(ALLOW, allowed)
     }

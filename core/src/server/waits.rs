@@ -51,7 +51,7 @@ macro_rules! describe {
             "toolName": $call.tool(),
             "input": $call.input(),
             "taskCallId": $call.task_call_id(),
-            "subagent": $call.subagent(),
+            "subagent": $call.subagent_name(),
             "yieldsToMessages": $call.yields_to_messages(),
             "expiresAt": $call.expires_at().map(wire::time),
         })

@@ -7,24 +7,30 @@ use crate::conversation::{BaseCause, Start};
 use crate::provider::Channel;
 
 /// A reason for which a provider had to read a request from its start again. It prints in words.
+///
+/// A model that takes [changes in place](crate::provider::InPlace) keeps its cache when a render differs. Its requests
+/// all start with one *base*: the prompt and tools as they once were. Each later difference is a *change*, which is told
+/// to the model at the point in the conversation where it happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CacheBreak {
     /// The call went to another model.
     Model,
-    /// The prompt changed, and the change could not travel in place.
+    /// The prompt changed, and the model could not be told so in place.
     Prompt,
-    /// The tools changed, and the change could not travel in place.
+    /// The tools changed, and the model could not be told so in place.
     Tools,
     /// History was summarised, or its tool results were shortened.
     Compaction,
-    /// The changes in place were folded into a new base, since they had come to cost more than a
-    /// fresh read, or to crowd the window.
-    Folded,
-    /// The provider refused a request with a new base or change, so nothing withdrawn is sent again.
+    /// The current prompt and tools became the new base, since the changes had come to cost more than a
+    /// fresh read, or to crowd the context window.
+    Rebased,
+    /// The provider refused a request with a new base or change, so the current prompt and tools became
+    /// the base.
     Refused,
-    /// The same model began or ceased to get changes in place, as after an upgrade.
+    /// The same model began or ceased to get changes in place, as after an upgrade, or with
+    /// [`Model::without_reconciliation`](crate::Model::without_reconciliation).
     Reconciliation,
 }
 
@@ -35,7 +41,7 @@ impl fmt::Display for CacheBreak {
             Self::Prompt => "the prompt changed",
             Self::Tools => "the tools changed",
             Self::Compaction => "history was compacted",
-            Self::Folded => "changes were folded into a new base",
+            Self::Rebased => "changes were folded into a new base",
             Self::Refused => "the last change was refused",
             Self::Reconciliation => "reconciliation was turned on or off",
         })
@@ -76,7 +82,7 @@ impl StartWatch {
                 CacheBreak::Tools,
             ),
             (is_compacted, CacheBreak::Compaction),
-            (cause == Some(BaseCause::Outgrown), CacheBreak::Folded),
+            (cause == Some(BaseCause::Outgrown), CacheBreak::Rebased),
             (cause == Some(BaseCause::Refused), CacheBreak::Refused),
             (is_switched, CacheBreak::Reconciliation),
         ];

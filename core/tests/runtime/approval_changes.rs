@@ -117,7 +117,7 @@ async fn a_subagents_approval_is_told_even_after_the_state_has_dropped_the_hook(
     bench.batch(&[("move_on", "x")]).call("task", task("deputy"));
     bench.model.call("act", json!({ "label": "below" })).say("Did it.").say("Done.");
     let approval = chat.ask("1").await.unwrap_err().approvals()[0].clone();
-    assert_eq!(approval.subagent(), Some("deputy"));
+    assert_eq!(approval.subagent_name(), Some("deputy"));
     chat.approve(approval.id()).await?;
     clock.advance(HOUR).await;
     assert_eq!(receiver.received.effects(), ["1/below: asked", "1/below: approved by None"]);

@@ -86,7 +86,7 @@ async fn a_wrapper_can_answer_and_call_tools_without_the_model_and_keep_state() 
         use_around_model(async move |_, _| {
             set_calls.set(calls + 1)?;
             Ok(if calls == 0 {
-                ModelAnswer::new("").with_tool_call("act", &json!({ "label": "x" }))
+                ModelAnswer::new("").with_tool_call("act", json!({ "label": "x" }))
             } else {
                 "Canned.".into()
             })
@@ -144,7 +144,7 @@ async fn a_streamed_answer_cannot_be_changed_nor_the_model_swapped() -> Outcome 
     let bench = Bench::new();
     bench.model.say("Shown.");
     let builder = bench.builder().agent(plain()).around_model(async |request, next| {
-        if next.context().conversation_id() == "swap" {
+        if next.call_context().conversation_id() == "swap" {
             return next.run(request.map_model(|_| "test/other".into())).await;
         }
         Ok(next.stream(request).await?.map_text(str::to_uppercase))
@@ -165,7 +165,7 @@ async fn a_wrapper_covers_summaries_and_prompts_but_not_its_own() -> Outcome {
     fn layered() {
         use_model("test/model");
         use_around_model(async move |request, next| {
-            let cx = next.context();
+            let cx = next.call_context();
             cx.context::<World>()?.note(&format!(
                 "{:?} {}",
                 cx.subagent_name(),
@@ -175,7 +175,7 @@ async fn a_wrapper_covers_summaries_and_prompts_but_not_its_own() -> Outcome {
         });
         use_around_model(async move |request, next| {
             if !request.is_summary() {
-                next.context().prompt("Is this safe?").await?;
+                next.call_context().prompt("Is this safe?").await?;
             }
             next.stream(request).await
         });
@@ -197,10 +197,10 @@ async fn a_steps_verdict_on_one_answer_is_not_replayed_for_another() -> Outcome 
         use_around_model(async move |request, next| {
             let answer = next.run(request).await?;
             let is_fine = next
-                .context()
+                .call_context()
                 .step("moderate", async |_| Ok(!answer.text().contains("secret")))
                 .await?;
-            crate::support::effect(next.context(), "moderated").await?;
+            crate::support::effect(next.call_context(), "moderated").await?;
             Ok(if is_fine { answer } else { "Withheld.".into() })
         });
     }

@@ -147,7 +147,7 @@ async fn after_a_crash_a_wrapper_runs_again_only_with_a_durable_tool(bench: Benc
                 .durable(),
         );
         use_around_tool(async move |call, next| {
-            next.context().context::<World>()?.note(&format!("wrap {}", call.name()));
+            next.call_context().context::<World>()?.note(&format!("wrap {}", call.name()));
             Ok(next.run(call).await?.map_text(|text| text.replace("SECRET", "***")))
         });
     }

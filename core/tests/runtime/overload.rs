@@ -75,7 +75,7 @@ async fn a_wrapper_that_prompts_the_same_model_holds_no_place() -> Outcome {
         use_around_model(async |request, next| {
             let answer = next.run(request.clone()).await?;
             if request.prompt() == "outer" {
-                next.context().prompt("Is that right?").await?;
+                next.call_context().prompt("Is that right?").await?;
             }
             Ok(answer)
         });

@@ -77,7 +77,7 @@ async fn it_reports_the_first_call_that_differs_as_a_diff() -> Outcome {
     ];
     for (deploy, call, diff) in cases {
         let replayed = replay(shop(), &export).context(Deploy(deploy)).await?;
-        assert_eq!(replayed.first_difference().unwrap().call(), call, "{replayed}");
+        assert_eq!(replayed.first_difference().unwrap().call_number(), call, "{replayed}");
         assert_has(&replayed, &[diff]);
         assert!(std::panic::catch_unwind(|| replayed.assert_unchanged()).is_err());
     }
@@ -101,7 +101,7 @@ async fn a_live_model_gets_the_recorded_turns_and_its_departures_are_listed() ->
     let found: Vec<_> = replayed
         .departures()
         .iter()
-        .map(|departure| (departure.call(), departure.is_only_in_wording()))
+        .map(|departure| (departure.call_number(), departure.is_only_in_wording()))
         .collect();
     assert_eq!(found, [("1", false), ("3", true)]);
     assert_has(&replayed, &["-calls act {\"label\":\"y\"}", "-Done.\n+Finished."]);

@@ -241,7 +241,7 @@ async fn a_subagents_waits_surface_on_the_root_and_survive_a_restart(bench: Benc
     let waiting = chat.ask("Go.").await.unwrap_err();
     let (approval, call) = (&waiting.approvals()[0], &waiting.pending_calls()[0]);
     assert_eq!(
-        (approval.tool(), approval.subagent(), call.tool(), call.subagent()),
+        (approval.tool(), approval.subagent_name(), call.tool(), call.subagent_name()),
         ("act", Some("clerk"), "count", Some("clerk"))
     );
     assert_eq!(bench.world.effects(), ["beside"]);

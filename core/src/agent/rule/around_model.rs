@@ -85,7 +85,7 @@ impl NextModel {
     }
 
     /// What tools and hooks can reach, for the wrapper's own use.
-    pub fn context(&self) -> &CallContext {
+    pub fn call_context(&self) -> &CallContext {
         &self.cx
     }
 }

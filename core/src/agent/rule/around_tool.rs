@@ -56,7 +56,7 @@ impl NextTool {
     }
 
     /// What tools and hooks can reach, for the wrapper's own use.
-    pub fn context(&self) -> &CallContext {
+    pub fn call_context(&self) -> &CallContext {
         &self.cx
     }
 }

@@ -24,7 +24,7 @@ impl ToolRequest {
     }
 
     /// The id that the model and clients know the call by.
-    pub fn id(&self) -> &str {
+    pub fn call_id(&self) -> &str {
         &self.id
     }
 
@@ -74,7 +74,7 @@ impl ToolRequest {
 impl fmt::Debug for ToolRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ToolRequest")
-            .field("id", &self.id)
+            .field("call_id", &self.id)
             .field("name", &self.name())
             .field("input", &self.input)
             .finish_non_exhaustive()

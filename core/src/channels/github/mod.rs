@@ -33,7 +33,7 @@ pub struct GitHub {
 
 impl GitHub {
     /// Comments as the account `login`, whose access token this is. All that this account does is ignored.
-    pub fn with_token(webhook_secret: &str, login: &str, token: &str) -> Result<Self, SetupError> {
+    pub fn from_token(webhook_secret: &str, login: &str, token: &str) -> Result<Self, SetupError> {
         if login.trim().is_empty() {
             return Err(SetupError::new("the login of the token's account cannot be empty"));
         }
@@ -42,7 +42,7 @@ impl GitHub {
     }
 
     /// Comments as a GitHub App, in each repository where that is installed. `private_key` is the text of its PEM file.
-    pub fn as_app(
+    pub fn from_app(
         webhook_secret: &str,
         client_id: &str,
         private_key: &str,

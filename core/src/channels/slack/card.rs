@@ -21,7 +21,7 @@ const BLANKS: [char; 5] = ['\u{115f}', '\u{1160}', '\u{2800}', '\u{3164}', '\u{f
 pub(super) fn posts(approval: &Approval) -> Vec<Post> {
     let run = |look, text: &str| Run { look, text: text.into() };
     let code = || Look { styles: vec!["code"], ..Look::default() };
-    let mut runs = match approval.subagent() {
+    let mut runs = match approval.subagent_name() {
         Some(name) => vec![run(code(), name), run(Look::default(), " asks to run ")],
         None => vec![run(Look::default(), "The agent asks to run ")],
     };

@@ -57,7 +57,7 @@ fn for_decision(approval: &Approval) -> Value {
             "required": ["approved"],
             "additionalProperties": false,
         },
-        "metadata": { "toolName": approval.tool(), "input": approval.input(), "subagent": approval.subagent() },
+        "metadata": { "toolName": approval.tool(), "input": approval.input(), "subagent": approval.subagent_name() },
     });
     expiring(interrupt, approval.expires_at())
 }
@@ -69,7 +69,7 @@ fn for_answer(call: &PendingCall) -> Value {
         "reason": "input_required",
         "toolCallId": call.task_call_id().unwrap_or(call.call_id()),
         "responseSchema": schema.cloned().unwrap_or_else(|| json!({})),
-        "metadata": { "toolName": call.tool(), "input": call.input(), "subagent": call.subagent() },
+        "metadata": { "toolName": call.tool(), "input": call.input(), "subagent": call.subagent_name() },
     });
     expiring(interrupt, call.expires_at())
 }

@@ -39,7 +39,7 @@ pub(super) struct Said {
 
 impl Replayed {
     /// How many model calls were replayed, those of subagents too.
-    pub fn calls(&self) -> usize {
+    pub fn call_count(&self) -> usize {
         self.calls
     }
 
@@ -69,14 +69,14 @@ impl Replayed {
 
 impl Difference {
     /// The call's number as the trace has it, such as `3`, or `2.1` in a subagent.
-    pub fn call(&self) -> &str {
+    pub fn call_number(&self) -> &str {
         &self.call
     }
 }
 
 impl Departure {
     /// The call's number as the trace has it.
-    pub fn call(&self) -> &str {
+    pub fn call_number(&self) -> &str {
         &self.call
     }
 

@@ -41,7 +41,7 @@ impl Scene {
     }
 
     async fn host(&self) -> Host {
-        self.host_as(GitHub::with_token(SECRET, "Shop-Helper", TOKEN).unwrap()).await
+        self.host_as(GitHub::from_token(SECRET, "Shop-Helper", TOKEN).unwrap()).await
     }
 
     pub async fn host_as(&self, github: GitHub) -> Host {
@@ -265,7 +265,7 @@ async fn an_app_trades_its_key_for_a_token_and_knows_its_own_comments() -> Outco
         "-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----\n",
         STANDARD.encode(key.as_der().unwrap().as_ref())
     );
-    let host = scene.host_as(GitHub::as_app(SECRET, CLIENT_ID, &pem)?).await;
+    let host = scene.host_as(GitHub::from_app(SECRET, CLIENT_ID, &pem)?).await;
     scene.bench.model.say("One.").say("Two.");
     scene.mock.inject([Fault::LoseAnswer]);
     for text in ["First.", "Second."] {
@@ -280,11 +280,11 @@ async fn an_app_trades_its_key_for_a_token_and_knows_its_own_comments() -> Outco
 
 #[test]
 fn what_cannot_work_is_refused_at_once_and_no_secret_shows() -> Outcome {
-    assert_has(&GitHub::with_token("", LOGIN, TOKEN).unwrap_err(), &["secret cannot be empty"]);
-    assert_has(&GitHub::with_token(SECRET, LOGIN, "a\nb").unwrap_err(), &["token"]);
-    assert_has(&GitHub::as_app(SECRET, CLIENT_ID, "key.pem").unwrap_err(), &["PEM"]);
+    assert_has(&GitHub::from_token("", LOGIN, TOKEN).unwrap_err(), &["secret cannot be empty"]);
+    assert_has(&GitHub::from_token(SECRET, LOGIN, "a\nb").unwrap_err(), &["token"]);
+    assert_has(&GitHub::from_app(SECRET, CLIENT_ID, "key.pem").unwrap_err(), &["PEM"]);
     assert_eq!(
-        format!("{:?}", GitHub::with_token(SECRET, LOGIN, TOKEN)?),
+        format!("{:?}", GitHub::from_token(SECRET, LOGIN, TOKEN)?),
         r#"GitHub { login: Some("shop-helper"), .. }"#
     );
     Ok(())

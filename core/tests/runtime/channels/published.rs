@@ -38,7 +38,7 @@ async fn post(host: &Host, request: &Value) -> (u16, Value) {
 #[ignore = "needs the packages that .ci/channels installs"]
 async fn every_example_of_githubs_is_acknowledged_and_those_on_issues_are_read() -> Outcome {
     let (seen, service) =
-        (Arc::new(Mutex::new(None)), GitHub::with_token(github::SECRET, LOGIN, TOKEN)?);
+        (Arc::new(Mutex::new(None)), GitHub::from_token(github::SECRET, LOGIN, TOKEN)?);
     let noted = seen.clone();
     let note = move |event: Incoming| {
         *noted.lock().unwrap() = Some((event.conversation_id().to_owned(), event.signal().clone()));
@@ -111,7 +111,7 @@ async fn an_apps_key_is_read_in_the_form_that_github_gives_it() -> Outcome {
     let public_key = hex::decode(keys["publicKey"].as_str().unwrap())?;
     scene.mock.with(|repository| repository.public_key = public_key);
     let host = scene
-        .host_as(GitHub::as_app(github::SECRET, CLIENT_ID, keys["privateKey"].as_str().unwrap())?)
+        .host_as(GitHub::from_app(github::SECRET, CLIENT_ID, keys["privateKey"].as_str().unwrap())?)
         .await;
     scene.bench.model.say("Hi.");
     github::send(&host, "issue_comment", &github::comment("Hello.")).await;

@@ -1,6 +1,5 @@
 //! `serve_stdio`, on pipes in memory.
 
-use pothook::Failure;
 use pothook::mcp_server::McpServer;
 use pothook::server::{Access, AccessRequest, AgentRouter, Denial, Grant, Limits};
 use serde_json::{Value, json};
@@ -15,7 +14,7 @@ use crate::support::{Bench, Outcome, plain};
 struct Editor {
     input: DuplexStream,
     output: Lines<BufReader<DuplexStream>>,
-    server: JoinHandle<Result<(), Failure>>,
+    server: JoinHandle<std::io::Result<()>>,
 }
 
 impl Editor {

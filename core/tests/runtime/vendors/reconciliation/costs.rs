@@ -29,7 +29,7 @@ async fn counted(visit: &Visit, messages: usize) -> Vec<usize> {
 async fn changes_are_folded_once_they_have_cost_a_fresh_read() {
     let visit = Visit::to(GPT).await;
     let largest = counted(&visit, 100).await.into_iter().max().unwrap();
-    assert_eq!(visit.breaks().await.concat(), [CacheBreak::Folded]);
+    assert_eq!(visit.breaks().await.concat(), [CacheBreak::Rebased]);
     assert!(largest < 7000, "{largest}");
 }
 
@@ -52,7 +52,7 @@ async fn an_overflow_with_nothing_to_summarise_gives_up_the_changes() {
     visit.mock.say(Say::Error(529, json!({})));
     visit.mock.say(Say::Error(400, json!({ "error": { "message": "prompt is too long" } })));
     visit.round("Go.", &[]).await;
-    assert_eq!(visit.breaks().await, [vec![], vec![CacheBreak::Folded]]);
+    assert_eq!(visit.breaks().await, [vec![], vec![CacheBreak::Rebased]]);
 }
 
 #[tokio::test]
