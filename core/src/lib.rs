@@ -29,10 +29,13 @@
 //! }
 //! ```
 //!
+//! A *submission* is a message that a conversation has accepted. Its *settlement* is its end: it has
+//! completed, failed or been aborted. A *render* is one run of the agent function.
+//!
 //! | Hook | Takes effect |
 //! |---|---|
 //! | [`use_model()`], [`use_approval_change()`] | at the next submission |
-//! | the returned prompt, [`use_instruction()`], [`use_tool()`], [`use_skill()`], [`use_subagent()`] | at the next model call |
+//! | the returned prompt, [`use_instruction()`], [`use_tool()`], [`use_tools()`], [`use_skill()`], [`use_subagent()`] | at the next model call |
 //! | [`use_around_model()`] | at the next model call |
 //! | [`use_tool_policy()`], [`use_around_tool()`] | for the calls that the next model call makes |
 //! | [`use_persistent_state()`] | at the next render |
@@ -46,9 +49,21 @@
 //! |---|---|
 //! | write an agent | [`#[agent]`](macro@agent), [`#[tool]`](macro@tool), [`#[hook]`](macro@hook), [`#[subagent]`](macro@subagent) |
 //! | run it | [`RuntimeBuilder`], [`Conversation`], [`Reply`] |
+//! | get a typed answer | [`Conversation::ask_as`] |
+//! | have a person approve a call | [`Tool::needs_approval`], [`Conversation::approve`] |
+//! | have a person or a browser answer a call | [`Tool::outside`], [`Conversation::answer`] |
+//! | set rules for every tool or model call | [`use_tool_policy()`], [`use_around_tool()`], [`use_around_model()`] |
+//! | act later, or after a settlement | [`use_timer()`], [`use_settled()`] |
+//! | try again, or try something else | [`Conversation::rewind`], [`Conversation::fork`] |
 //! | see what it did | [`Conversation::trace`], [`RuntimeBuilder::subscribe`] |
 //! | reach a model | [`provider`] |
 //! | test it | [`testing`] |
+#![cfg_attr(feature = "server", doc = "| serve it over HTTP | [`server`] |")]
+#![cfg_attr(
+    not(feature = "server"),
+    doc = "| serve it over HTTP | `server`, with the feature of that name |"
+)]
+//! | look after it in production | [`upkeep`] |
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -60,7 +75,7 @@
 //! | `slack`, `github`, `webhooks` | `channels`, which put an agent into those services |
 //! | `postgres` | many replicas on one database |
 //! | `bedrock`, `vertex` | those clouds, with their own credentials |
-//! | `mcp` | `use_mcp_connection` |
+//! | `mcp` | `use_mcp_connection`, and the module `mcp` |
 //! | `sandbox` | `use_sandbox` |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]

@@ -12,7 +12,8 @@ use crate::base::time::Timestamp;
 /// A call that waits for a decision, because its tool [needs approval](crate::Tool::needs_approval) or a
 /// [policy](crate::use_tool_policy()) asks for one.
 ///
-/// It serialises, for the page or the queue where people decide:
+/// It serialises, for the page or the queue where people decide. There `expires_at` is in milliseconds since 1970, and
+/// `yields` is [`yields_to_messages`](Self::yields_to_messages).
 ///
 /// ```
 /// let approval: pothook::Approval = serde_json::from_value(serde_json::json!({
@@ -26,6 +27,7 @@ use crate::base::time::Timestamp;
 /// assert_eq!((approval.tool(), decision.reason(), decision.by()), ("refund", Some("Too much."), Some("support lead")));
 /// # Ok::<(), serde_json::Error>(())
 /// ```
+// A letter stores this JSON in the log, so no field can be renamed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
     pub(crate) id: String,

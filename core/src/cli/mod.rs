@@ -1,4 +1,4 @@
-//! A command line and a browser console for your own binary.
+//! A command line and a browser console for your own binary. It needs the feature `cli`.
 //!
 //! ```no_run
 //! use pothook::prelude::*;

@@ -1,4 +1,5 @@
-//! Serves an agent to chat pages that are built on Vercel's AI SDK, or on AG-UI.
+//! Serves an agent to chat pages that are built on Vercel's AI SDK, or on AG-UI. It needs the feature `ai-sdk` or
+//! `ag-ui`.
 //!
 //! Each takes an [`AgentRouter`](pothook::server::AgentRouter), and keeps its access rules, limits and errors.
 //! These clients post their whole history, and only what is new in it is taken.

@@ -1,4 +1,5 @@
 //! Offers agents as the tools of a Model Context Protocol server, so that editors and other agents can call them.
+//! It needs the feature `mcp-server`.
 //!
 //! ```no_run
 //! use pothook::mcp_server::McpServer;

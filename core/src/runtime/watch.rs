@@ -75,8 +75,9 @@ impl Watch {
         Some(self.root.as_ref()?.exchanges.state.get(key)?)
     }
 
-    /// The messages that [rewinds](Conversation::rewind) have taken back, without their replies. They tell a late
-    /// repeat from something new.
+    /// The messages that [rewinds](Conversation::rewind) have taken back, without their replies.
+    ///
+    /// This is for authors of front ends whose clients post their whole history, to tell a late repeat from something new.
     pub fn rewound(&self) -> &[Exchange] {
         self.root.as_ref().map_or(&[], |root| &root.exchanges.rewound)
     }

@@ -1,4 +1,5 @@
 //! A workspace for the model, with the tools `read`, `write`, `edit`, `bash`, `grep` and `glob`.
+//! It needs the feature `sandbox`.
 //!
 //! [`MemorySandbox`] has files in memory, an emulated shell and no network. `IsolatedSandbox` runs
 //! real programs on Linux, confined to a folder. `LocalSandbox` is a folder too, and **its commands

@@ -1,5 +1,5 @@
 //! Serves an agent over HTTP in Flue's streaming protocol, so that `@flue/sdk` and `@flue/react`
-//! work with it unchanged.
+//! work with it unchanged. It needs the feature `server`.
 //!
 //! ```no_run
 //! use pothook::prelude::*;
@@ -19,6 +19,29 @@
 //! let app = axum::Router::new().nest("/agents/support", AgentRouter::new(&runtime, support(), access).build()?);
 //! pothook::server::serve(tokio::net::TcpListener::bind("127.0.0.1:3000").await?, app, &runtime).await?;
 //! # Ok(()) }
+//! ```
+//!
+//! # A route of your own
+//!
+//! Three calls give it the access rules, limits and errors of the built-in routes. [`AgentRouter::guard`] asks your
+//! [`Access`], [`Limits::read_json`] reads the body, and [`Granted::dispatch`] sends the message.
+//!
+//! ```
+//! use axum::extract::{Path, Request, State};
+//! use pothook::server::{Action, AgentRouter, Problem};
+//!
+//! async fn ask(State(router): State<AgentRouter>, Path(id): Path<String>, request: Request) -> Result<String, Problem> {
+//!     let (parts, body) = request.into_parts();
+//!     let granted = router.guard(&parts, &id, Action::Send).await?;
+//!     let body = router.request_limits().read_json(&parts, body).await?;
+//!     let question = body["question"].as_str().ok_or_else(|| Problem::invalid("`question` must be text"))?;
+//!     let receipt = granted.dispatch(question.into(), None).await?;
+//!     Ok(granted.conversation().read(&receipt).await?.text().to_owned())
+//! }
+//!
+//! fn routes(router: AgentRouter) -> axum::Router {
+//!     axum::Router::new().route("/ask/{id}", axum::routing::post(ask)).with_state(router)
+//! }
 //! ```
 
 mod access;

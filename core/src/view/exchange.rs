@@ -66,6 +66,8 @@ impl Exchange {
     }
 
     /// Whether the last model call's tool calls have started. Until then, policies and waits can hold them up.
+    ///
+    /// This is for authors of front ends, to tell a call that runs from one that has yet to.
     pub fn have_tools_started(&self) -> bool {
         self.have_tools_started
     }

@@ -48,7 +48,7 @@ pub type OpenAiResponses = HttpProvider<protocol::Responses>;
 pub type AnthropicMessages = HttpProvider<protocol::Messages>;
 /// A server that speaks Google's Gemini API.
 pub type Gemini = HttpProvider<protocol::GenerateContent>;
-/// A server that speaks Amazon Bedrock's Converse API.
+/// A server that speaks Amazon Bedrock's Converse API. It needs the feature `bedrock`.
 #[cfg(feature = "bedrock")]
 pub type BedrockConverse = HttpProvider<protocol::Converse>;
 
