@@ -29,10 +29,13 @@
 //! }
 //! ```
 //!
+//! A *submission* is a message that a conversation has accepted. Its *settlement* is its end: it has
+//! completed, failed or been aborted. A *render* is one run of the agent function.
+//!
 //! | Hook | Takes effect |
 //! |---|---|
 //! | [`use_model()`], [`use_approval_change()`] | at the next submission |
-//! | the returned prompt, [`use_instruction()`], [`use_tool()`], [`use_skill()`], [`use_subagent()`] | at the next model call |
+//! | the returned prompt, [`use_instruction()`], [`use_tool()`], [`use_tools()`], [`use_skill()`], [`use_subagent()`] | at the next model call |
 //! | [`use_around_model()`] | at the next model call |
 //! | [`use_tool_policy()`], [`use_around_tool()`] | for the calls that the next model call makes |
 //! | [`use_persistent_state()`] | at the next render |
@@ -46,9 +49,21 @@
 //! |---|---|
 //! | write an agent | [`#[agent]`](macro@agent), [`#[tool]`](macro@tool), [`#[hook]`](macro@hook), [`#[subagent]`](macro@subagent) |
 //! | run it | [`RuntimeBuilder`], [`Conversation`], [`Reply`] |
+//! | get a typed answer | [`Conversation::ask_as`] |
+//! | have a person approve a call | [`Tool::needs_approval`], [`Conversation::approve`] |
+//! | have a person or a browser answer a call | [`Tool::outside`], [`Conversation::answer`] |
+//! | set rules for every tool or model call | [`use_tool_policy()`], [`use_around_tool()`], [`use_around_model()`] |
+//! | act later, or after a settlement | [`use_timer()`], [`use_settled()`] |
+//! | try again, or try something else | [`Conversation::rewind`], [`Conversation::fork`] |
 //! | see what it did | [`Conversation::trace`], [`RuntimeBuilder::subscribe`] |
 //! | reach a model | [`provider`] |
 //! | test it | [`testing`] |
+#![cfg_attr(feature = "server", doc = "| serve it over HTTP | [`server`] |")]
+#![cfg_attr(
+    not(feature = "server"),
+    doc = "| serve it over HTTP | `server`, with the feature of that name |"
+)]
+//! | look after it in production | [`upkeep`] |
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -60,7 +75,7 @@
 //! | `slack`, `github`, `webhooks` | `channels`, which put an agent into those services |
 //! | `postgres` | many replicas on one database |
 //! | `bedrock`, `vertex` | those clouds, with their own credentials |
-//! | `mcp` | `use_mcp_connection` |
+//! | `mcp` | `use_mcp_connection`, and the module `mcp` |
 //! | `sandbox` | `use_sandbox` |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -80,7 +95,7 @@ mod conversation;
 pub mod front_end;
 mod hooks;
 #[cfg(feature = "mcp")]
-mod mcp;
+pub mod mcp;
 #[cfg(feature = "mcp-server")]
 pub mod mcp_server;
 pub mod provider;
@@ -91,6 +106,7 @@ pub mod sandbox;
 pub mod server;
 mod store;
 pub mod testing;
+pub mod upkeep;
 mod view;
 
 #[doc(hidden)]
@@ -120,27 +136,23 @@ pub use crate::agent::render::{
 pub use crate::agent::rule::{NextModel, NextTool, ToolRequest, ToolReturn, Verdict};
 pub use crate::agent::skill::Skill;
 pub use crate::agent::subagent::Subagent;
-pub use crate::agent::tool::{Annotations, Tool, ToolContext, ToolSource, Tools};
+pub use crate::agent::tool::{Tool, ToolAnnotations, ToolContext, ToolSource, Tools};
 pub use crate::base::ids::{Receipt, SubmissionId};
 pub use crate::base::message::{Attachment, ClientTool, Message, Signal};
 pub use crate::base::model::{CacheLifetime, Compaction, Model, Thinking, ToolChoice};
 pub use crate::base::preview::Preview;
 pub use crate::base::timer::Timer;
 pub use crate::base::usage::{Cost, Rates, Usage};
+pub use crate::base::web_source::WebSource;
 #[cfg(feature = "mcp")]
-pub use crate::mcp::{
-    McpClientCredentials, McpConnection, McpContent, McpFilledPrompt, McpPrompt, McpPromptArgument,
-    McpPromptMessage, McpResource,
-};
-pub use crate::provider::Source;
+pub use crate::mcp::connection::McpConnection;
 pub use crate::runtime::{
-    ApprovalContext, Conversation, ConversationInfo, ConversationPage, Damage, DeadLetter,
-    Deciding, DueTimer, Events, Fork, Inbox, InboxEntry, InboxPage, Listing, Misfit, PageToken,
-    Retry, Runtime, RuntimeBuilder, SettledContext, Watch,
+    ApprovalContext, Conversation, ConversationInfo, ConversationPage, Deciding, Events, Fork,
+    Listing, PageToken, Retry, Runtime, RuntimeBuilder, SettledContext, Watch,
 };
 pub use crate::view::{
-    CacheBreak, CallKind, Entry, Event, Exchange, History, ModelCall, Part, Reply, Role,
-    RuntimeEvent, RuntimeEventKind, SubagentTrace, ToolState, Trace,
+    AnswerTrace, CacheBreak, CallKind, Entry, Event, Exchange, History, ModelCall, Part, Reply,
+    Role, RuntimeEvent, RuntimeEventKind, SubagentTrace, ToolState, Trace,
 };
 
 // Through a glob, rustdoc lists each hook as a function, and leaves out its hidden twin.

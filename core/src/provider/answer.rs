@@ -2,15 +2,16 @@
 
 use serde_json::Value;
 
-use super::{Fragment, Source, StopReason, ToolCall};
+use super::{Fragment, StopReason, ToolCall};
 use crate::base::usage::Usage;
+use crate::base::web_source::WebSource;
 
 /// What one model call gave, or what a [wrapper](crate::use_around_model()) gives in its place.
 /// Text converts into one.
 #[derive(Clone, Debug)]
 pub struct ModelAnswer {
     pub(crate) fragments: Vec<Fragment>,
-    pub(crate) sources: Vec<Source>,
+    pub(crate) sources: Vec<WebSource>,
     pub(crate) stop: StopReason,
     pub(crate) usage: Usage,
 }
@@ -29,7 +30,8 @@ impl ModelAnswer {
 
     /// Adds a tool call, which is validated and judged as the model's are.
     #[must_use]
-    pub fn with_tool_call(mut self, name: impl Into<String>, input: &Value) -> Self {
+    #[expect(clippy::needless_pass_by_value, reason = "takes `json!(..)` as it is")]
+    pub fn with_tool_call(mut self, name: impl Into<String>, input: Value) -> Self {
         let call = ToolCall { id: String::new(), name: name.into(), arguments: input.to_string() };
         self.fragments.push(Fragment::Call(call));
         self

@@ -104,7 +104,11 @@ async fn an_outside_call_takes_the_first_valid_answer_after_a_restart(bench: Ben
     chat.decline(cups.id(), "No idea.").await?;
     chat.read(&teas.receipt()).await?;
     assert_eq!(bench.last_results(), ["3", "the call got no answer: No idea.", "BESIDE"]);
-    assert_eq!(chat.trace().await?.calls()[0].answers()[0].1.as_ref().unwrap().by(), Some("ana"));
+    let trace = chat.trace().await?;
+    let answered = &trace.calls()[0].answers()[0];
+    assert_eq!((answered.call().id(), answered.decision().unwrap().by()), (teas.id(), Some("ana")));
+    let shown = json!(answered);
+    assert_eq!((&shown["id"], &shown["decision"]["by"]), (&json!(teas.id()), &json!("ana")));
     Ok(())
 }
 
@@ -237,7 +241,7 @@ async fn a_subagents_waits_surface_on_the_root_and_survive_a_restart(bench: Benc
     let waiting = chat.ask("Go.").await.unwrap_err();
     let (approval, call) = (&waiting.approvals()[0], &waiting.pending_calls()[0]);
     assert_eq!(
-        (approval.tool(), approval.subagent(), call.tool(), call.subagent()),
+        (approval.tool(), approval.subagent_name(), call.tool(), call.subagent_name()),
         ("act", Some("clerk"), "count", Some("clerk"))
     );
     assert_eq!(bench.world.effects(), ["beside"]);
@@ -282,8 +286,8 @@ async fn the_inbox_lists_what_waits_across_agents_in_pages(bench: Bench) -> Outc
     for (agent, id) in [(desk(), "a"), (desk(), "b"), (director(), "c"), (desk(), "d")] {
         drop(runtime.conversation(agent, id).ask("Go.").await);
     }
-    let describe = |page: &pothook::InboxPage| -> Vec<_> {
-        let describe = |entry: &pothook::InboxEntry| {
+    let describe = |page: &pothook::upkeep::InboxPage| -> Vec<_> {
+        let describe = |entry: &pothook::upkeep::InboxEntry| {
             format!(
                 "{} {} {} {}",
                 entry.conversation().agent_name(),

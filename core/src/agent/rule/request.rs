@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::agent::tool::{Annotations, Definition, ToolSource};
+use crate::agent::tool::{Definition, ToolAnnotations, ToolSource};
 use crate::base::failure::Failure;
 use crate::base::json::Json;
 
@@ -24,7 +24,7 @@ impl ToolRequest {
     }
 
     /// The id that the model and clients know the call by.
-    pub fn id(&self) -> &str {
+    pub fn call_id(&self) -> &str {
         &self.id
     }
 
@@ -55,8 +55,8 @@ impl ToolRequest {
     }
 
     /// What its MCP server says of it. Other tools have none.
-    pub fn annotations(&self) -> Option<Annotations> {
-        self.tool.annotations
+    pub fn annotations(&self) -> Option<&ToolAnnotations> {
+        self.tool.annotations.as_ref()
     }
 
     /// The same call with another input, for [`NextTool::run`](super::NextTool::run).
@@ -74,7 +74,7 @@ impl ToolRequest {
 impl fmt::Debug for ToolRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ToolRequest")
-            .field("id", &self.id)
+            .field("call_id", &self.id)
             .field("name", &self.name())
             .field("input", &self.input)
             .finish_non_exhaustive()

@@ -51,7 +51,7 @@ impl Recipe {
             .reconciled
             .as_ref()
             .filter(|reconciled| Some(reconciled.channel) == self.channel);
-        let server = (self.wire, Dialect::clone(&self.dialect));
+        let server = (self.wire, self.dialect.clone());
         Draft::new(request, reconciled, server, &self.model, &self.extra_body, self.seals)
     }
 

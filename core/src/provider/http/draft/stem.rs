@@ -67,7 +67,7 @@ impl Style {
         // Converse numbers documents, and a hosted call goes back only once it has its result.
         (wire != Wire::Converse && request.hosted_tools.is_empty()).then(|| Self {
             wire,
-            dialect: Dialect::clone(dialect),
+            dialect: dialect.clone(),
             model: request.model_spec().into(),
             reads_images: request.info.reads_images,
             start,
