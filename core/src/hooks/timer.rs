@@ -6,7 +6,7 @@ use pothook_macros::built_in_hook as hook;
 
 use super::use_frame;
 use crate::agent::render::Declarations;
-use crate::base::message::{Message, Signal};
+use crate::base::message::Signal;
 use crate::base::timer::{Timer, TimerDefinition};
 
 const MAX_SIGNAL_BYTES: usize = 64 << 10;
@@ -34,7 +34,7 @@ const MAX_SIGNAL_BYTES: usize = 64 << 10;
 #[track_caller]
 pub fn use_timer(name: impl Into<String>, timer: Timer, signal: Signal) {
     let (name, place) = (name.into(), Location::caller());
-    let problem = if Message::from(signal.clone()).bytes() > MAX_SIGNAL_BYTES {
+    let problem = if signal.bytes() > MAX_SIGNAL_BYTES {
         Some(format!("its signal may have {MAX_SIGNAL_BYTES} bytes at most"))
     } else {
         timer.0.check().err().or_else(|| signal.check().err().map(|error| error.to_string()))

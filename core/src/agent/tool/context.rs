@@ -92,7 +92,7 @@ pub(crate) fn add_attachment(
         problem,
     };
     file.check().map_err(|error| invalid(error.to_string()))?;
-    let bytes: usize = files.iter().chain([&file]).map(|file| file.data.len()).sum();
+    let bytes: usize = files.iter().chain([&file]).map(Attachment::bytes).sum();
     if files.len() >= MAX_ATTACHMENTS || bytes > MAX_ATTACHED_BYTES {
         let mebibytes = MAX_ATTACHED_BYTES >> 20;
         return Err(invalid(format!(

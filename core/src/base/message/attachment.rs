@@ -58,6 +58,11 @@ impl Attachment {
         MEDIA_TYPES.contains(&media_type)
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        let Self { media_type, filename, data } = self;
+        media_type.len() + filename.as_ref().map_or(0, String::len) + data.len()
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         if !Self::takes(self.media_type()) {
             return Err(Error::invalid(format!(

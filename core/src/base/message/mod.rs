@@ -174,17 +174,23 @@ impl Message {
             == (&earlier.content, &earlier.attachments, &earlier.demand)
     }
 
+    /// All that its sender chose. Every field is named, so that a new one cannot escape the limits.
     pub(crate) fn bytes(&self) -> usize {
-        let attributes = self
-            .signal()
-            .into_iter()
-            .flat_map(Signal::attributes)
-            .map(|(name, value)| name.len() + value.len());
-        let schema = if let Demand::Value(schema) = &self.demand { schema.bytes() } else { 0 };
-        self.body().len()
-            + schema
-            + self.client.as_ref().map_or(0, |client| client.bytes())
-            + attributes.chain(self.attachments.iter().map(|file| file.data.len())).sum::<usize>()
+        let Self { content, attachments, idempotency_key, traceparent, demand, client } = self;
+        let content = match content {
+            Content::User(body) => body.len(),
+            Content::Signal(signal) => signal.bytes(),
+        };
+        let demand = match demand {
+            Demand::Reply | Demand::Compaction => 0,
+            Demand::Value(schema) => schema.bytes(),
+            Demand::Timer(name) => name.len(),
+        };
+        content
+            + demand
+            + attachments.iter().map(Attachment::bytes).sum::<usize>()
+            + idempotency_key.iter().chain(traceparent).map(String::len).sum::<usize>()
+            + client.as_ref().map_or(0, |client| client.bytes())
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {

@@ -79,6 +79,12 @@ impl Signal {
         &self.attributes
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        let Self { kind, body, attributes, tag_name } = self;
+        let attributes = attributes.iter().flat_map(|(name, value)| [name, value]);
+        [kind, body].into_iter().chain(tag_name).chain(attributes).map(String::len).sum()
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         const XML_NAME: &str =
             "ASCII letters, digits, `_`, `-` and `.`, starting with a letter or `_`";
