@@ -24,7 +24,8 @@ impl Conversation {
     /// attachments. The copy owes no `use_settled` callback of its source's, and outlives its deletion.
     ///
     /// It gives [`Busy`](crate::ErrorKind::Busy) while there is unsettled work, and
-    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the id is taken.
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the id is taken. The copy passes through memory, so one of more
+    /// than 1 GiB, counted as its [export](Self::export) would be, gets [`InvalidInput`](crate::ErrorKind::InvalidInput).
     ///
     /// ```no_run
     /// # async fn example(chat: pothook::Conversation, receipt: pothook::Receipt) -> Result<(), pothook::Error> {

@@ -51,6 +51,7 @@ mod replay;
 mod sandbox;
 mod server_safety;
 mod serving;
+mod sizes;
 mod skills;
 mod steps;
 mod storage;

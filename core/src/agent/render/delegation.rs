@@ -22,6 +22,7 @@ use crate::base::model::Model;
 
 const MAX_DEPTH: u8 = 4;
 /// How often the model is reminded to give its answer in the required form.
+const MAX_PROMPT_BYTES: usize = 64 << 20;
 const MAX_REMINDERS: u8 = 2;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -71,7 +72,7 @@ struct Answer<T> {
 }
 
 impl CallContext {
-    /// Asks the submission's model, in a scratch conversation that has only this text.
+    /// Asks the submission's model, in a scratch conversation that has only this text, of 64 MiB at most.
     ///
     /// Its usage counts towards the response. When a durable tool or a hook runs again after a
     /// crash, the same text gets the recorded answer.
@@ -124,6 +125,12 @@ impl CallContext {
                 ErrorKind::InvalidInput,
                 format!("work can be handed down {MAX_DEPTH} levels at most"),
             ));
+        }
+        if prompt.len() > MAX_PROMPT_BYTES {
+            return Err(Error::invalid(format!(
+                "a prompt or a subagent's task may have {} MiB at most",
+                MAX_PROMPT_BYTES >> 20
+            )));
         }
         let model = subagent.model.clone().unwrap_or_else(|| call.model.clone().inherited());
         model.check().map_err(|problem| Error::new(ErrorKind::Config, problem))?;

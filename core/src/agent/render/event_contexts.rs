@@ -12,26 +12,48 @@ use crate::base::json::Json;
 use crate::base::message::Signal;
 use crate::base::usage::Usage;
 
+const MAX_SIGNALS: usize = 100_000;
+const MAX_SIGNAL_BYTES: usize = 64 << 20;
+/// Of a signal's type in an error, since that may be what is too large.
+const MAX_QUOTED_CHARS: usize = 100;
+
 /// The signals that one round of callbacks appended, or `None` once they have been taken.
 #[derive(Clone, Debug)]
-pub(crate) struct Appended(Arc<Mutex<Option<Vec<Signal>>>>);
+pub(crate) struct Appended(Arc<Mutex<Option<Signals>>>);
+
+#[derive(Debug, Default)]
+struct Signals {
+    all: Vec<Signal>,
+    bytes: usize,
+}
 
 impl Appended {
     pub(crate) fn new() -> Self {
-        Self(Arc::new(Mutex::new(Some(Vec::new()))))
+        Self(Arc::new(Mutex::new(Some(Signals::default()))))
     }
 
     pub(crate) fn take(&self) -> Vec<Signal> {
-        self.0.lock().take().unwrap_or_default()
+        self.0.lock().take().unwrap_or_default().all
     }
 
     fn push(&self, signal: Signal) -> Result<(), WriteError> {
         refuse_inside_step()?;
-        signal.check().map_err(|problem| WriteError::Invalid {
-            name: signal.kind().into(),
-            problem: problem.to_string(),
-        })?;
-        self.0.lock().as_mut().ok_or(WriteError::Expired)?.push(signal);
+        let invalid = |problem| WriteError::Invalid {
+            name: signal.kind().chars().take(MAX_QUOTED_CHARS).collect(),
+            problem,
+        };
+        signal.check().map_err(|problem| invalid(problem.to_string()))?;
+        let mut appended = self.0.lock();
+        let signals = appended.as_mut().ok_or(WriteError::Expired)?;
+        let bytes = signals.bytes + signal.bytes();
+        if signals.all.len() >= MAX_SIGNALS || bytes > MAX_SIGNAL_BYTES {
+            let mebibytes = MAX_SIGNAL_BYTES >> 20;
+            return Err(invalid(format!(
+                "a hook may append {MAX_SIGNALS} signals and {mebibytes} MiB at most"
+            )));
+        }
+        signals.all.push(signal);
+        signals.bytes = bytes;
         Ok(())
     }
 }
@@ -46,6 +68,8 @@ pub struct AgentStartContext {
 
 impl AgentStartContext {
     /// Puts a signal in front of the model, after the delivered message.
+    ///
+    /// The callbacks for one message can append 100,000 signals and 64 MiB together.
     pub fn append(&self, signal: Signal) -> Result<(), WriteError> {
         self.appended.push(signal)
     }
@@ -70,6 +94,8 @@ pub struct AgentFinishContext {
 
 impl AgentFinishContext {
     /// Sends the model back to work, with this signal to read.
+    ///
+    /// Each time that they run, the callbacks can append 100,000 signals and 64 MiB together.
     pub fn append(&self, signal: Signal) -> Result<(), WriteError> {
         self.appended.push(signal)
     }

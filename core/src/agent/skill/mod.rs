@@ -17,15 +17,23 @@ pub(crate) use tools::offer;
 
 use crate::base::error::{Error, ErrorKind};
 
+/// Far more than a folder may have, since code can add files of any origin.
+const MAX_BYTES: usize = 256 << 20;
+/// They reach the model as a tool's result, which may have no more.
+const MAX_INSTRUCTION_BYTES: usize = 16 << 20;
+
 /// A skill in the Agent Skills format, for [`use_skill`](crate::use_skill()). It is cheap to clone.
 ///
 /// Embed a folder with [`include_skill!`](crate::include_skill), read one with [`Skill::load`], or
-/// write one inline with [`Skill::new`].
+/// write one inline with [`Skill::new`]. A render fails on one that has more than 16 MiB of
+/// instructions, or 256 MiB with its files.
 #[derive(Clone)]
 #[must_use]
 pub struct Skill {
     manifest: Arc<Manifest>,
     files: Arc<BTreeMap<String, Bytes>>,
+    /// With their paths. It is kept, since each render checks it.
+    file_bytes: usize,
     origin: Origin,
 }
 
@@ -49,18 +57,33 @@ impl Skill {
             description: description.into(),
             instructions: instructions.into(),
         };
-        Self { manifest: Arc::new(manifest), files: Arc::default(), origin: Origin::Code }
+        Self { origin: Origin::Code, ..Self::parsed(manifest) }
     }
 
     pub(crate) fn parsed(manifest: Manifest) -> Self {
-        Self { manifest: Arc::new(manifest), files: Arc::default(), origin: Origin::File }
+        Self {
+            manifest: Arc::new(manifest),
+            files: Arc::default(),
+            file_bytes: 0,
+            origin: Origin::File,
+        }
     }
 
     pub(crate) fn check(&self) -> Result<(), String> {
         match self.origin {
-            Origin::Code => self.manifest.check(),
-            Origin::File => Ok(()),
+            Origin::Code => self.manifest.check()?,
+            Origin::File => {}
         }
+        let instructions = self.instructions().len();
+        if instructions > MAX_INSTRUCTION_BYTES || instructions + self.file_bytes > MAX_BYTES {
+            return Err(format!(
+                "the skill {:?} may have {} MiB of instructions, and {} MiB with its files",
+                self.name(),
+                MAX_INSTRUCTION_BYTES >> 20,
+                MAX_BYTES >> 20
+            ));
+        }
+        Ok(())
     }
 
     /// Reads a folder with a SKILL.md, and all its files that are not hidden, into memory. Do it
@@ -86,7 +109,11 @@ impl Skill {
 
     pub(crate) fn with_file(mut self, path: String, content: Bytes) -> Self {
         if !path.eq_ignore_ascii_case(MANIFEST) {
-            Arc::make_mut(&mut self.files).insert(path, content);
+            let path_bytes = path.len();
+            self.file_bytes += path_bytes + content.len();
+            if let Some(replaced) = Arc::make_mut(&mut self.files).insert(path, content) {
+                self.file_bytes -= path_bytes + replaced.len();
+            }
         }
         self
     }

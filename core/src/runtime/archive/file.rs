@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::{Archive, Log, MAX_BYTES};
+use super::room::{MAX_BYTES, too_large};
+use super::{Archive, Log};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::ids::{Address, Seq, Uid};
 use crate::base::time::Timestamp;
@@ -48,10 +49,6 @@ fn checksum<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
         .into_iter()
         .fold(Sha256::new(), |hash, line| hash.chain_update(line).chain_update("\n"));
     STANDARD.encode(hash.finalize())
-}
-
-fn too_large() -> Error {
-    Error::invalid(format!("an export may have {MAX_BYTES} bytes at most"))
 }
 
 fn damaged(problem: impl std::fmt::Display) -> Error {

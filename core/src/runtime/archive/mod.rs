@@ -1,6 +1,9 @@
 //! A conversation with its children and files, outside any store: what exports, imports and forks move.
 
 mod file;
+mod room;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
@@ -11,8 +14,7 @@ use crate::base::id_syntax::check_conversation_id;
 use crate::base::ids::{Address, Seq, Uid};
 use crate::conversation::{Agenda, Commit, Cuts, Fold, Record};
 use crate::store::{Append, Fence, RootFence, Work};
-
-const MAX_BYTES: usize = 1 << 30;
+use room::{MAX_BYTES, Room};
 
 pub(crate) struct Archive {
     pub(crate) address: Address,
@@ -27,13 +29,14 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    async fn read(reader: &Reader, through: Seq) -> Result<Self, Error> {
+    async fn read(reader: &Reader, through: Seq, room: &mut Room) -> Result<Self, Error> {
         let (store, log, mut commits) = (reader.store(), reader.log(), Vec::new());
         while let after = commits.last().map_or(Seq::BEFORE_FIRST, |last: &Commit| last.seq)
             && after < through
         {
             for mut commit in store.page(log, after, through).await? {
                 commit.fill_in(store.files_of(log, &commit).await?);
+                room.take(&commit)?;
                 commits.push(commit);
             }
         }
@@ -80,20 +83,30 @@ impl Log {
 }
 
 impl Archive {
-    /// Children are read after their root, so they are ahead of it at worst, as after a crash.
     pub(super) async fn read(
         address: &Address,
         reader: &Reader,
         through: Seq,
     ) -> Result<Self, Error> {
+        Self::read_within(Room(MAX_BYTES), address, reader, through).await
+    }
+
+    /// Children are read after their root, so they are ahead of it at worst, as after a crash.
+    async fn read_within(
+        mut space: Room,
+        address: &Address,
+        reader: &Reader,
+        through: Seq,
+    ) -> Result<Self, Error> {
         let (root, mut children, mut before) =
-            (Log::read(reader, through).await?, Vec::new(), i64::MAX);
+            (Log::read(reader, through, &mut space).await?, Vec::new(), i64::MAX);
         let agent = Address::agent_of_children(root.uid);
         while let listed @ [.., last] = &reader.store().list(&agent, None, before, 256).await?[..] {
             before = last.row;
             for key in listed.iter().map(|listed| &listed.id) {
                 if let Some(child) = reader.child(key).await? {
-                    children.push((key.clone(), Log::read(&child, child.first_head()).await?));
+                    let log = Log::read(&child, child.first_head(), &mut space).await?;
+                    children.push((key.clone(), log));
                 }
             }
         }
