@@ -20,6 +20,7 @@ mod exports;
 mod fixture;
 mod following;
 mod forks;
+mod format_2;
 mod front_ends;
 mod http_client;
 mod http_provider;

@@ -1,11 +1,11 @@
 //! The vendors' documented rules, each held up by a mock that refuses whatever breaks one.
 
-mod answers;
+pub mod answers;
 mod errors;
 mod file_rules;
 mod hosted_tools;
 mod in_place;
-mod mock;
+pub mod mock;
 mod readme;
 mod reconciliation;
 mod result_files;
@@ -134,7 +134,7 @@ impl Visit {
     }
 }
 
-fn built_in(builder: RuntimeBuilder, vendor: &str, url: &str) -> RuntimeBuilder {
+pub fn built_in(builder: RuntimeBuilder, vendor: &str, url: &str) -> RuntimeBuilder {
     macro_rules! on {
         ($protocol:ty) => {
             builder.provider(
