@@ -108,6 +108,11 @@ pub(crate) fn memory_bytes(value: &Value) -> usize {
     weigh(value, VALUE_BYTES, OBJECT_BYTES)
 }
 
+/// About what these take in memory, empty ones too.
+pub(crate) fn texts_bytes<'a>(texts: impl IntoIterator<Item = &'a String>) -> usize {
+    texts.into_iter().map(|text| size_of::<String>() + text.len()).sum()
+}
+
 fn weigh(value: &Value, each: usize, each_object: usize) -> usize {
     let inner = |value| weigh(value, each, each_object);
     each + match value {

@@ -7,6 +7,7 @@ mod approval_changes;
 mod batch;
 mod blocks;
 mod checkpoint;
+mod commit_weight;
 mod compaction;
 mod fold;
 mod format;
@@ -25,6 +26,8 @@ mod step;
 mod stored_message;
 mod stored_model;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod timers;
 mod transcript;
 mod typed;

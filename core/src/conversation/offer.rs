@@ -23,6 +23,12 @@ pub(crate) struct CatalogStamps {
     subagents: Vec<ToolStamp>,
 }
 
+impl CatalogStamps {
+    pub(super) fn names(&self) -> impl Iterator<Item = &String> {
+        self.skills.iter().chain(&self.subagents).map(|stamp| &stamp.0)
+    }
+}
+
 impl From<Catalog> for CatalogStamps {
     fn from(Catalog { skills, subagents }: Catalog) -> Self {
         let stamp = |(name, description): (String, String)| {

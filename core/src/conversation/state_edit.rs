@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Record;
 use crate::agent::render::State;
-use crate::base::json::text_bytes;
+use crate::base::json::{memory_bytes, text_bytes};
 
 /// A smaller value is stored whole, as format 1 has it.
 const LEAST_EDITED_BYTES: usize = 8 << 10;
@@ -63,6 +63,20 @@ impl Record {
 }
 
 impl Edit {
+    pub(super) fn weight(&self) -> usize {
+        let Self(path, change) = self;
+        let key = |key: &Key| match key {
+            Key::Item(_) => size_of::<Key>(),
+            Key::Field(name) => size_of::<Key>() + name.len(),
+        };
+        let change = match change {
+            Change::Set(value) => memory_bytes(value),
+            Change::Remove(text) | Change::Text(.., text) => text.len(),
+            Change::Items(.., items) => items.iter().map(memory_bytes).sum(),
+        };
+        size_of::<Self>() + path.iter().map(key).sum::<usize>() + change
+    }
+
     fn apply(&self, root: &mut Value) -> Option<()> {
         let Self(path, change) = self;
         let target = path.iter().try_fold(root, |value, key| match key {

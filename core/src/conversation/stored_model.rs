@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::json::texts_bytes;
 use crate::base::model::{
     CacheLifetime, Compaction, ExtraBody, Model, Thinking, ToolChoice, Trigger,
 };
@@ -75,6 +76,24 @@ impl StoredModel {
     pub(super) fn format(&self) -> u32 {
         let own = if self.more.is_some() || self.thinking == Some(Thinking::Max) { 2 } else { 1 };
         self.fallbacks.iter().map(Self::format).fold(own, u32::max)
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        let summariser = self.compaction.iter().flat_map(|compaction| &compaction.model);
+        texts_bytes(summariser.chain([&self.spec]))
+            + self.more.as_deref().map_or(0, MoreSettings::weight)
+            + self.fallbacks.iter().map(|model| size_of::<Self>() + model.weight()).sum::<usize>()
+    }
+}
+
+impl MoreSettings {
+    fn weight(&self) -> usize {
+        let tools = match &self.tool_choice {
+            ToolChoice::Auto | ToolChoice::Required => &[],
+            ToolChoice::Named(name) => std::slice::from_ref(name),
+            ToolChoice::Only(names) => &names[..],
+        };
+        texts_bytes(self.stop_sequences.iter().chain(tools)) + self.extra_body.weight()
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::base::json::{MAX_DEPTH, is_deeper_than};
+use crate::base::json::{MAX_DEPTH, is_deeper_than, memory_bytes};
 
 const MAX_BYTES: usize = 64 << 10;
 /// Where some protocol keeps the model, the prompt, the messages or the tools.
@@ -26,6 +26,10 @@ const RESERVED: [&str; 11] = [
 pub(crate) struct ExtraBody(Vec<Value>);
 
 impl ExtraBody {
+    pub(crate) fn weight(&self) -> usize {
+        self.0.iter().map(memory_bytes).sum()
+    }
+
     pub(crate) fn push(&mut self, patch: Value) {
         self.0.push(patch);
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::json::Json;
+use crate::base::json::{Json, memory_bytes, texts_bytes};
 use crate::base::schema::SchemaDocument;
 use crate::conversation::ToolStamp;
 use crate::provider::{Channel, ToolDefinition};
@@ -84,8 +84,28 @@ struct ToolFields {
     schema: serde_json::Value,
 }
 
-#[cfg(feature = "cli")]
 impl Reconciliation {
+    pub(crate) fn weight(&self) -> usize {
+        let stamps = |stamps: &[ToolStamp]| texts_bytes(stamps.iter().map(|stamp| &stamp.0));
+        let tool = |StoredTool { stamp, definition }: &StoredTool| {
+            texts_bytes([&stamp.0])
+                + definition.description().len()
+                + memory_bytes(definition.input_schema())
+        };
+        let start = match &self.start {
+            Start::Kept => 0,
+            Start::Changed(change) => {
+                let names = texts_bytes(change.restored.iter().chain(&change.withdrawn));
+                change.note.len() + stamps(&change.added) + names
+            }
+            Start::Based(base) => {
+                stamps(&base.tools) + stamps(&base.redefinable) + stamps(&base.hosted)
+            }
+        };
+        self.defined.iter().map(tool).sum::<usize>() + start
+    }
+
+    #[cfg(feature = "cli")]
     pub(crate) fn definitions(&self) -> impl Iterator<Item = (ToolStamp, ToolDefinition)> {
         self.defined.iter().map(|tool| (tool.stamp.clone(), tool.definition.clone()))
     }
