@@ -201,7 +201,7 @@ impl Transcript {
 
     /// Of its texts and files, and of what has been written of them.
     pub(super) fn bytes(&self) -> usize {
-        self.turn_bytes() + self.stem.size().1
+        self.turn_bytes() + self.stem.bytes()
     }
 }
 

@@ -72,7 +72,7 @@ impl Registry {
     pub(super) fn leave(&self, address: &Address, mut handover: Handover) -> Result<(), Handover> {
         let weight = handover.writer.as_ref().map_or(0, |writer| writer.journal.fold().weight());
         // Declared first, so that they are freed outside the lock.
-        let mut evicted = Vec::new();
+        let (mut evicted, mut stems) = (Vec::new(), Vec::new());
         let mut inner = self.0.lock();
         if inner.active.get(address).is_some_and(|mailbox| !mailbox.is_empty()) {
             return Err(handover);
@@ -81,6 +81,17 @@ impl Registry {
         if let Some(writer) = handover.writer.take().filter(|writer| writer.journal.exists()) {
             inner.idle.insert(address.clone(), (writer, weight));
             inner.idle_bytes += weight;
+        }
+        // Stems go first, since writing a request costs far less than reading a log.
+        let Inner { idle, idle_bytes, .. } = &mut *inner;
+        for (_, (writer, weight)) in idle.iter_mut() {
+            if *idle_bytes <= MAX_IDLE_BYTES {
+                break;
+            }
+            let stem = writer.journal.fold().transcript.stem.detach();
+            let freed = stem.bytes().min(*weight);
+            (*weight, *idle_bytes) = (*weight - freed, *idle_bytes - freed);
+            stems.push(stem);
         }
         while (inner.idle.len() > MAX_IDLE_FOLDS
             || inner.idle.len() > 1 && inner.idle_bytes > MAX_IDLE_BYTES)

@@ -89,7 +89,7 @@ pub(crate) trait Store: Send + Sync {
     /// A log's rewinds.
     fn cuts(&self, log: LogId) -> Pending<Cuts>;
 
-    /// The commits after `after`, without their files: up to `limit`, or about `PAGE_BYTES`.
+    /// The commits after `after`, without their files: at least one if there is any, and at most `limit` or about `PAGE_BYTES`.
     fn read(&self, log: LogId, after: Seq, limit: usize) -> Pending<Vec<Commit>>;
 
     fn checkpoint(&self, log: LogId) -> Pending<Option<Cached>>;

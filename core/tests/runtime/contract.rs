@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use futures_util::future::try_join_all;
 use pothook::ConversationStatus::{AwaitingApproval, Idle, Running};
 use pothook::prelude::*;
 use pothook::provider::{ModelInfo, Turn};
@@ -18,6 +19,7 @@ contract! {
     a_crash_repeats_no_tool_and_keeps_no_half_of_a_batch,
     an_approval_and_a_child_outlive_the_process,
     a_log_of_many_pages_is_read_in_order,
+    logs_that_are_read_together_stay_apart_whatever_their_size,
     conversations_are_listed_in_pages,
     a_deleted_conversation_leaves_nothing,
     work_that_outlives_a_deletion_does_not_bring_it_back,
@@ -133,6 +135,25 @@ async fn a_log_of_many_pages_is_read_in_order(bench: Bench) -> Outcome {
     let sent = history.entries().iter().filter(|entry| entry.role() == pothook::Role::User);
     assert!(sent.map(Entry::text).eq((0..600).map(text)));
     assert!(!chat.abort().await?);
+    Ok(())
+}
+
+async fn logs_that_are_read_together_stay_apart_whatever_their_size(bench: Bench) -> Outcome {
+    let texts = [1, 100_000, 40_000, 2, 2_000_000, 3].map(|bytes| "a".repeat(bytes));
+    let runtime = bench.start([plain()]).await;
+    for (id, text) in texts.iter().enumerate() {
+        bench.model.say(text);
+        runtime.conversation(plain(), id.to_string()).ask(text.as_str()).await?;
+    }
+    runtime.shutdown().await;
+
+    let runtime = bench.start([plain()]).await;
+    let chats = (0..texts.len()).map(|id| runtime.conversation(plain(), id.to_string()));
+    let histories = try_join_all(chats.map(async |chat| chat.history().await)).await?;
+    for (history, text) in histories.iter().zip(&texts) {
+        let said: Vec<_> = history.entries().iter().map(Entry::text).collect();
+        assert!(said == [text.as_str(); 2], "another text than that of {} bytes", text.len());
+    }
     Ok(())
 }
 

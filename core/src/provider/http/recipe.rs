@@ -35,13 +35,18 @@ pub(super) struct Written {
 
 impl Recipe {
     pub(super) async fn write(self, request: &Request) -> Result<Written, ProviderError> {
-        let (turns, bytes) = request.stem.as_ref().map(StemSlot::size).unwrap_or_default();
+        let (turns, bytes) = request.stem.as_ref().map(StemSlot::turns).unwrap_or_default();
         let rest = request.turns.iter().skip(turns).map(|turn| turn.bytes());
         if bytes + rest.sum::<usize>() < HEAVY_BYTES {
             return self.write_now(request);
         }
-        let request = Box::new(request.clone());
-        let written = heavy::run(true, move || self.write_now(&request)).await;
+        // The thread outlives an abort, and must then leave nothing with the conversation.
+        let stem = request.stem.as_ref().map(StemSlot::detach);
+        let copy = Box::new(Request { stem: stem.clone(), ..request.clone() });
+        let written = heavy::run(true, move || self.write_now(&copy)).await;
+        if let (Some(slot), Some(grown)) = (&request.stem, &stem) {
+            slot.refill(grown);
+        }
         written.map_err(|error| ProviderError::transient(error.to_string()))?
     }
 

@@ -12,8 +12,8 @@ BEGIN
         LATERAL (SELECT * FROM pothook.conversations AS it WHERE it.agent = asked.agent AND it.id = asked.id LIMIT 1) AS found;
 END $$;
 
--- Gives each page's commits in order: up to its limit, or as many as start within `page_bytes`.
-CREATE FUNCTION pothook.read(logs bigint[], afters bigint[], limits bigint[], page_bytes bigint)
+-- Gives each page's commits in order, up to its limit: those that end within `page_bytes`, or with `may_overrun` that start within it.
+CREATE FUNCTION pothook.read(logs bigint[], afters bigint[], limits bigint[], page_bytes bigint, may_overrun boolean)
 RETURNS TABLE (place bigint, seq bigint, at bigint, format bigint, records bytea, checksum bigint)
 LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
@@ -26,8 +26,9 @@ BEGIN
             SELECT it.seq, it.at, it.format, it.records, it.checksum FROM pothook.commits AS it
             WHERE it.conversation = logs[i] AND it.seq > afters[i] ORDER BY it.seq LIMIT limits[i]
         LOOP
-            RETURN NEXT;
             bytes := bytes + octet_length(records);
+            EXIT WHEN bytes > page_bytes AND NOT may_overrun;
+            RETURN NEXT;
             EXIT WHEN bytes >= page_bytes;
         END LOOP;
     END LOOP;

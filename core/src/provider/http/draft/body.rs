@@ -54,7 +54,7 @@ impl<'a> Draft<'a> {
         let stem = if json.0.len() > end { start..end } else { 0..0 };
         json.0.pop_if(|last| *last == b',');
         json.0.extend(b"]}");
-        // An eighth to grow into, and a short one is not kept.
+        // A stem keeps an eighth of its length to grow into, and no more.
         json.0.shrink_to(json.0.len() + stem.len() / 8);
         Body { capacity: json.0.capacity(), bytes: json.0.into(), stem }
     }

@@ -48,6 +48,7 @@ pub(super) struct Stem {
     pub end: Joint,
     /// With the answer at its end. While they are held here, any edit makes another `Arc`.
     turns: Vec<Arc<Turn>>,
+    turn_bytes: usize,
     changes: Digest,
     /// The last request's, until the next one takes it.
     body: Cell<Bytes>,
@@ -97,6 +98,7 @@ impl Stem {
             style,
             end,
             turns: Vec::new(),
+            turn_bytes: 0,
             changes,
             body: Cell::default(),
             place: 0..0,
@@ -129,7 +131,10 @@ impl Stem {
     ) {
         let is_worth_it = body.stem.len() >= MIN_BYTES && body.bytes.len() <= MAX_BODY_BYTES;
         let Some(slot) = request.stem.as_ref().filter(|_| is_worth_it) else { return };
-        self.turns.extend(request.turns.iter().take(end.turn + 1).skip(self.turns.len()).cloned());
+        for turn in request.turns.iter().take(end.turn + 1).skip(self.turns.len()) {
+            self.turn_bytes += turn.bytes();
+            self.turns.push(turn.clone());
+        }
         let changes = changes_before(end.turn, reconciled);
         let (place, capacity) = (body.stem.clone(), body.capacity);
         let body = Cell::new(body.bytes.clone());
@@ -158,9 +163,24 @@ impl StemSlot {
         visit(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// How many turns its stem has, and the memory that it holds.
-    pub(crate) fn size(&self) -> (usize, usize) {
-        self.with(|stem| stem.as_ref().map_or((0, 0), |stem| (stem.end.turn, stem.capacity)))
+    /// The memory that its stem holds.
+    pub(crate) fn bytes(&self) -> usize {
+        self.with(|stem| stem.as_ref().map_or(0, |stem| stem.capacity))
+    }
+
+    /// How many turns its stem has, and the bytes of their texts and files.
+    pub(crate) fn turns(&self) -> (usize, usize) {
+        self.with(|stem| stem.as_ref().map_or((0, 0), |stem| (stem.turns.len(), stem.turn_bytes)))
+    }
+
+    /// Empties it into a slot of its own.
+    pub(crate) fn detach(&self) -> Self {
+        Self(Arc::new(Mutex::new(self.with(Option::take))))
+    }
+
+    pub(crate) fn refill(&self, from: &Self) {
+        let stem = from.with(Option::take);
+        drop(self.with(|kept| std::mem::replace(kept, stem)));
     }
 }
 
