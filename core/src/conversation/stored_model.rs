@@ -89,9 +89,9 @@ impl StoredModel {
 impl MoreSettings {
     fn weight(&self) -> usize {
         let tools = match &self.tool_choice {
-            ToolChoice::Auto | ToolChoice::Required => &[],
-            ToolChoice::Named(name) => std::slice::from_ref(name),
-            ToolChoice::Only(names) => &names[..],
+            StoredToolChoice::Auto | StoredToolChoice::Required => &[],
+            StoredToolChoice::Named(name) => std::slice::from_ref(name),
+            StoredToolChoice::Only(names) => &names[..],
         };
         texts_bytes(self.stop_sequences.iter().chain(tools)) + self.extra_body.weight()
     }

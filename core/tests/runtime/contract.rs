@@ -140,14 +140,14 @@ async fn a_log_of_many_pages_is_read_in_order(bench: Bench) -> Outcome {
 
 async fn logs_that_are_read_together_stay_apart_whatever_their_size(bench: Bench) -> Outcome {
     let texts = [1, 100_000, 40_000, 2, 2_000_000, 3].map(|bytes| "a".repeat(bytes));
-    let runtime = bench.start([plain()]).await;
+    let runtime = bench.builder().agent(plain()).start().await?;
     for (id, text) in texts.iter().enumerate() {
         bench.model.say(text);
         runtime.conversation(plain(), id.to_string()).ask(text.as_str()).await?;
     }
     runtime.shutdown().await;
 
-    let runtime = bench.start([plain()]).await;
+    let runtime = bench.builder().agent(plain()).start().await?;
     let chats = (0..texts.len()).map(|id| runtime.conversation(plain(), id.to_string()));
     let histories = try_join_all(chats.map(async |chat| chat.history().await)).await?;
     for (history, text) in histories.iter().zip(&texts) {

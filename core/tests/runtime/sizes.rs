@@ -51,7 +51,7 @@ fn a_timers_signal_has_64_kib_with_its_type_and_tag() {
         use_timer("wake", Timer::after(Duration::from_hours(1)), signal);
     }
     let run = |kind: usize, tag: usize| render(timed()).initial_data((kind, tag)).run();
-    assert_eq!(run(65_531, 1).unwrap().timers().len(), 1);
+    assert_eq!(run(65_531, 1).unwrap().timer_names(), ["wake"]);
     for (kind, tag) in [(65_532, 1), (1, 65_532)] {
         assert_has(&run(kind, tag).unwrap_err(), &["65536 bytes at most"]);
     }

@@ -171,7 +171,7 @@ async fn what_had_settled(bench: &Bench, runtime: &Runtime) -> Outcome {
     let (approvals, answers) = (trace.calls()[0].approvals(), trace.calls()[0].answers());
     let deciders: Vec<_> = approvals.iter().map(|it| it.decision().unwrap().by()).collect();
     assert_eq!(deciders, [Some("ana"), Some("bo"), None, None]);
-    assert_eq!(answers[0].1.as_ref().unwrap().by(), Some("cy"));
+    assert_eq!(answers[0].decision().unwrap().by(), Some("cy"));
 
     bench.model.say("Again.").say("Again.");
     runtime.conversation(keeper(), "answers").ask("More.").await?;
