@@ -34,7 +34,7 @@ pub(super) async fn call(
     cx: &StepContext<'_>,
 ) -> Done {
     // Boxed, so that a response which waits for its model does not keep room for the request.
-    let records = match Box::pin(begin(*{ turn }, renderer, cx)).await? {
+    let records = match Box::pin(begin(turn, renderer, cx)).await? {
         Begun::Call(call) => call.finish(renderer.tools(), cx).await?,
         Begun::Compacted(records) => records,
     };
@@ -48,7 +48,7 @@ enum Begun {
 }
 
 async fn begin(
-    mut turn: ModelTurn,
+    mut turn: Box<ModelTurn>,
     renderer: &mut Renderer,
     cx: &StepContext<'_>,
 ) -> Result<Begun, Halt> {
