@@ -1,6 +1,7 @@
 //! What whoever runs an application looks at: what waits, what is due, and what has gone wrong.
 //!
-//! A [`Runtime`] gives each of these across all its conversations, for an operator's page or a script before a deploy.
+//! A [`Runtime`] gives each of these across its conversations, for an operator's page or a script before a deploy. The first
+//! three cover only the agents that are registered with it, and `check` names the conversations of any other.
 //!
 //! | To find | Call | It gives |
 //! |---|---|---|

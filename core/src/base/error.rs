@@ -1,6 +1,7 @@
 //! The one error type that the runtime hands to its callers.
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -145,7 +146,7 @@ impl Error {
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
-        Self::public(ErrorKind::InvalidInput, message)
+        Self::public(ErrorKind::InvalidInput, abridged(&message.into()))
     }
 
     pub(crate) fn shutting_down() -> Self {
@@ -263,4 +264,15 @@ pub(crate) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
         }
     }
     text
+}
+
+/// A refusal quotes what it refuses, which can be as large as a request. The cause is at one of its ends.
+pub(crate) fn abridged(text: &str) -> Cow<'_, str> {
+    const END_BYTES: usize = 8 << 10;
+    if text.len() <= 2 * END_BYTES + '…'.len_utf8() {
+        return text.into();
+    }
+    let (start, end) =
+        (text.floor_char_boundary(END_BYTES), text.ceil_char_boundary(text.len() - END_BYTES));
+    format!("{}…{}", &text[..start], &text[end..]).into()
 }

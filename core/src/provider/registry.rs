@@ -10,7 +10,7 @@ use futures_util::future::BoxFuture;
 use super::fault::Fault;
 use super::{HostedTool, ModelInfo, Output, Provider, ProviderError, Request, StopReason, http};
 use crate::base::error::{Error, ErrorKind, contain, panic_text};
-use crate::base::model::split_spec;
+use crate::base::model::{ToolChoice, split_spec};
 
 pub(crate) trait AnyProvider: Send + Sync {
     fn info(&self, model: &str) -> ModelInfo;
@@ -69,9 +69,13 @@ impl Providers {
         request.hosted_tools.retain(|tool| tool.provider().is_none() || tool.provider() == ours);
         let choice = request.tool_choice();
         if choice.demands_a_call() && !request.tools.iter().any(|tool| choice.allows(tool.name())) {
-            let text = format!(
-                "the tool choice is {choice:?}, but the render offers no such tool of its own"
-            );
+            let text = match choice {
+                ToolChoice::Named { tool } => format!(
+                    "the tool choice names {tool:?}, but the render offers no such tool of its own"
+                ),
+                _ => "the tool choice demands a call, but the render offers no tool of its own"
+                    .into(),
+            };
             return Err(Error::new(ErrorKind::Render, text));
         }
         Ok(())

@@ -185,6 +185,11 @@ impl Conversation {
         subagents::trace(&reader).await
     }
 
+    #[cfg(feature = "server")]
+    pub(crate) fn max_message_bytes(&self) -> usize {
+        self.runtime.shared().settings.max_queued_bytes
+    }
+
     pub(crate) async fn reader(&self) -> Result<Option<Reader>, Error> {
         Reader::open(&self.runtime, &self.address).await
     }

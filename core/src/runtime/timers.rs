@@ -19,7 +19,7 @@ pub struct DueTimer {
 }
 
 impl Runtime {
-    /// The timers of all agents that are due first: up to `limit`, and at most 1,000.
+    /// The timers of all registered agents that are due first: up to `limit`, and at most 1,000.
     pub async fn timers(&self, limit: usize) -> Result<Vec<DueTimer>, Error> {
         self.list_agendas(
             Topic::Timer,

@@ -154,11 +154,12 @@ impl Granted {
         let trusted = self.grant.initial_data.clone();
         let is_trusted = trusted.is_some();
         let initial_data = trusted.unwrap_or_else(|| Json::new(initial_data.unwrap_or_default()));
+        let size = message.check_size(self.chat.max_message_bytes());
         self.chat.admit(Admission { message, initial_data, condition }).await.map_err(|error| {
-            // So this is about data that the client must not see.
+            // Unless it is about the size, it is about data that the client must not see.
             if error.kind() == ErrorKind::InvalidInput && is_trusted {
                 let cause = format!("the access decision gave unusable initial data: {error}");
-                return Error::new(ErrorKind::Config, cause);
+                return size.err().unwrap_or_else(|| Error::new(ErrorKind::Config, cause));
             }
             error
         })

@@ -39,8 +39,9 @@
 //!     Ok(granted.conversation().read(&receipt).await?.text().to_owned())
 //! }
 //!
-//! fn routes(router: AgentRouter) -> axum::Router {
-//!     axum::Router::new().route("/ask/{id}", axum::routing::post(ask)).with_state(router)
+//! fn routes(router: AgentRouter) -> Result<axum::Router, pothook::Error> {
+//!     let built_in = router.clone().build()?;
+//!     Ok(axum::Router::new().nest("/agents/support", built_in).route("/ask/{id}", axum::routing::post(ask)).with_state(router))
 //! }
 //! ```
 

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::Denial;
-use crate::base::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind, abridged};
 use crate::base::ids::Uid;
 
 /// A refusal, as every route gives it. An [`Error`] or a [`Denial`] converts into one, and shows only what a client may see.
@@ -24,7 +24,7 @@ struct Inner {
 impl Problem {
     /// `kind` is the `type` that programs go by, and `message` is for people.
     pub fn new(status: StatusCode, kind: &str, message: impl AsRef<str>) -> Self {
-        let message = message.as_ref();
+        let message = abridged(message.as_ref());
         Self(Box::new(Inner {
             status,
             body: json!({ "type": kind, "message": message, "details": message }),

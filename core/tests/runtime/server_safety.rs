@@ -56,6 +56,29 @@ async fn the_decision_guards_every_route_and_sees_the_id_and_the_action() -> Out
 }
 
 #[tokio::test]
+async fn a_refusal_names_its_own_cause_and_quotes_little() -> Outcome {
+    let bench = Bench::new();
+    let runtime = bench.builder().agent(greeter()).max_queued_bytes(1000).start().await?;
+    let access = Access::decide(async |_| Ok(Grant::new().initial_data(json!({ "name": "Ann" }))));
+    let client = Client::of(AgentRouter::new(&runtime, greeter(), access).accept_signals());
+    let too_large = client.send(&"x".repeat(2000)).await;
+    assert_eq!(too_large.problem(), (400, "invalid_request"));
+    assert_has(&too_large.json, &["1000 bytes at most"]);
+
+    let long = "é ".repeat(300_000);
+    let bodies = [
+        (json!({ "kind": "signal", "type": "a", "body": "b", "tagName": long }), "must be ASCII"),
+        (json!({ "kind": long, "body": "b" }), "expected `user` or `signal`"),
+    ];
+    for (body, cause) in bodies {
+        let message = client.post(body).await.json["error"]["message"].take();
+        assert_has(&message, &["…", cause]);
+        assert!(message.as_str().unwrap().len() <= 16_387);
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn trusted_initial_data_replaces_the_clients_and_is_never_quoted() -> Outcome {
     let bench = Bench::new();
     let runtime = bench.builder().agent(greeter()).start().await?;

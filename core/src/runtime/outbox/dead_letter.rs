@@ -21,7 +21,7 @@ pub struct DeadLetter {
 }
 
 impl Runtime {
-    /// The oldest dead letters of all agents: up to `limit`, and at most 1,000.
+    /// The oldest dead letters of all registered agents: up to `limit`, and at most 1,000.
     pub async fn dead_letters(&self, limit: usize) -> Result<Vec<DeadLetter>, Error> {
         self.list_agendas(
             Topic::DeadLetter,

@@ -41,9 +41,7 @@ pub(super) async fn admit(
         ));
     }
     let (limit, waiting) = (shared.settings.max_queued_bytes, &journal.fold().queue);
-    if message.bytes() > limit {
-        return Err(Error::invalid(format!("a message may have {limit} bytes at most")));
-    }
+    message.check_size(limit)?;
     if waiting.iter().map(|queued| queued.message.bytes()).sum::<usize>() + message.bytes() > limit
     {
         return Err(Error::public(
