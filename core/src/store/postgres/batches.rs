@@ -47,7 +47,7 @@ impl<Q: Send + 'static, A: Send + 'static> Batches<Q, A> {
             let batches = Self(self.0.clone());
             tokio::spawn(async move {
                 while let Some((questions, callers)) = batches.next() {
-                    let (started, sent) = (Instant::now(), questions.len());
+                    let (started, size) = (Instant::now(), questions.len());
                     let sending = send(questions);
                     let sending = tokio::spawn(async move {
                         for (caller, outcome) in callers.into_iter().zip(sending.await) {
@@ -57,7 +57,7 @@ impl<Q: Send + 'static, A: Send + 'static> Batches<Q, A> {
                     let _ = tokio::time::timeout(HEAD_START, sending).await;
                     // A lone caller never waits, nor does a full batch.
                     let waiting = batches.0.lock().as_ref().map_or(0, VecDeque::len);
-                    if sent + waiting > 1 && waiting < MAX_BATCH {
+                    if size + waiting > 1 && waiting < MAX_BATCH {
                         sleep_until(started + GATHERING_TIME).await;
                     }
                 }

@@ -1,6 +1,7 @@
 //! The thread that owns the connection. Writes that arrive together share one `fsync`.
 
 use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
@@ -14,6 +15,10 @@ use crate::store::{Append, LogId, Pending};
 
 /// Keeps one commit's latency bounded when there is no pause in the jobs.
 const MAX_JOBS_IN_A_ROUND: usize = 256;
+/// This many writes in one round show a load under which more will come.
+const BUSY_WRITES: usize = 3;
+/// The least time from the start of such a round to the next, since a sync costs more than several writes.
+const GATHERING_TIME: Duration = Duration::from_millis(4);
 
 pub(super) struct Worker {
     jobs: mpsc::Sender<Job>,
@@ -94,15 +99,20 @@ fn answer<T: Send + 'static>(result: oneshot::Receiver<Result<T, Error>>) -> Pen
 
 fn serve(db: &mut Connection, inbox: &mpsc::Receiver<Job>) {
     while let Ok(first) = inbox.recv() {
-        let mut writes = Vec::new();
+        let (started, mut jobs, mut writes) = (Instant::now(), 0, Vec::new());
         for job in std::iter::once(first).chain(inbox.try_iter()).take(MAX_JOBS_IN_A_ROUND) {
+            jobs += 1;
             match job {
                 Job::Run(job) => job(db),
                 Job::Write(write) => writes.push(*write),
                 Job::Stop => return commit(db, writes),
             }
         }
+        let has_room_to_gather = writes.len() >= BUSY_WRITES && jobs < MAX_JOBS_IN_A_ROUND;
         commit(db, writes);
+        if has_room_to_gather {
+            std::thread::sleep(GATHERING_TIME.saturating_sub(started.elapsed()));
+        }
     }
 }
 
