@@ -49,7 +49,9 @@ impl Worker {
             match open(&location) {
                 Ok(mut database) => {
                     let _ = opened.send(Ok(()));
-                    serve(&mut database.connection, &inbox);
+                    let syncs = !matches!(location, Location::Memory);
+                    let gathering_time = if syncs { GATHERING_TIME } else { Duration::ZERO };
+                    serve(&mut database.connection, &inbox, gathering_time);
                 }
                 Err(error) => drop(opened.send(Err(error))),
             }
@@ -97,7 +99,7 @@ fn answer<T: Send + 'static>(result: oneshot::Receiver<Result<T, Error>>) -> Pen
     Box::pin(async { result.await.unwrap_or_else(|_| Err(Error::shutting_down())) })
 }
 
-fn serve(db: &mut Connection, inbox: &mpsc::Receiver<Job>) {
+fn serve(db: &mut Connection, inbox: &mpsc::Receiver<Job>, gathering_time: Duration) {
     while let Ok(first) = inbox.recv() {
         let (started, mut jobs, mut writes) = (Instant::now(), 0, Vec::new());
         for job in std::iter::once(first).chain(inbox.try_iter()).take(MAX_JOBS_IN_A_ROUND) {
@@ -111,7 +113,7 @@ fn serve(db: &mut Connection, inbox: &mpsc::Receiver<Job>) {
         let has_room_to_gather = writes.len() >= BUSY_WRITES && jobs < MAX_JOBS_IN_A_ROUND;
         commit(db, writes);
         if has_room_to_gather {
-            std::thread::sleep(GATHERING_TIME.saturating_sub(started.elapsed()));
+            std::thread::sleep(gathering_time.saturating_sub(started.elapsed()));
         }
     }
 }
