@@ -88,10 +88,11 @@ impl Registry {
             if *idle_bytes <= MAX_IDLE_BYTES {
                 break;
             }
-            let stem = writer.journal.fold().transcript.stem.detach();
-            let freed = stem.bytes().min(*weight);
-            (*weight, *idle_bytes) = (*weight - freed, *idle_bytes - freed);
-            stems.push(stem);
+            let stem = &writer.journal.fold().transcript.stem;
+            if let freed @ 1.. = stem.bytes().min(*weight) {
+                (*weight, *idle_bytes) = (*weight - freed, *idle_bytes - freed);
+                stems.push(stem.detach());
+            }
         }
         while (inner.idle.len() > MAX_IDLE_FOLDS
             || inner.idle.len() > 1 && inner.idle_bytes > MAX_IDLE_BYTES)

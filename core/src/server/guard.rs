@@ -152,12 +152,14 @@ impl Granted {
         condition: Condition,
     ) -> Result<Receipt, Error> {
         let trusted = self.grant.initial_data.clone();
-        let is_trusted = trusted.is_some();
+        let limit = self.chat.max_message_bytes();
+        let size_if_trusted = trusted.is_some().then(|| message.bytes_within(limit));
         let initial_data = trusted.unwrap_or_else(|| Json::new(initial_data.unwrap_or_default()));
-        let size = message.check_size(self.chat.max_message_bytes());
         self.chat.admit(Admission { message, initial_data, condition }).await.map_err(|error| {
             // Unless it is about the size, it is about data that the client must not see.
-            if error.kind() == ErrorKind::InvalidInput && is_trusted {
+            if error.kind() == ErrorKind::InvalidInput
+                && let Some(size) = size_if_trusted
+            {
                 let cause = format!("the access decision gave unusable initial data: {error}");
                 return size.err().unwrap_or_else(|| Error::new(ErrorKind::Config, cause));
             }

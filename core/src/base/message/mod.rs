@@ -193,9 +193,9 @@ impl Message {
             + client.as_ref().map_or(0, |client| client.bytes())
     }
 
-    pub(crate) fn check_size(&self, limit: usize) -> Result<(), Error> {
+    pub(crate) fn bytes_within(&self, limit: usize) -> Result<usize, Error> {
         let too_large = || Error::invalid(format!("a message may have {limit} bytes at most"));
-        (self.bytes() <= limit).then_some(()).ok_or_else(too_large)
+        Some(self.bytes()).filter(|bytes| *bytes <= limit).ok_or_else(too_large)
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {

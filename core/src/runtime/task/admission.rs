@@ -41,9 +41,8 @@ pub(super) async fn admit(
         ));
     }
     let (limit, waiting) = (shared.settings.max_queued_bytes, &journal.fold().queue);
-    message.check_size(limit)?;
-    if waiting.iter().map(|queued| queued.message.bytes()).sum::<usize>() + message.bytes() > limit
-    {
+    let bytes = message.bytes_within(limit)?;
+    if waiting.iter().map(|queued| queued.message.bytes()).sum::<usize>() + bytes > limit {
         return Err(Error::public(
             ErrorKind::QueueFull,
             format!("the conversation's waiting messages may have {limit} bytes together"),
